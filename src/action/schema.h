@@ -1,0 +1,24 @@
+/*
+ * The part of JSON Schema that describes a tool's arguments and a recipe's inputs.
+ */
+#ifndef WISP_SCHEMA_H
+#define WISP_SCHEMA_H
+
+#include "utils/jsonb.h"
+
+typedef struct Schema Schema;
+
+/*
+ * Allocates in the current memory context, and keeps pointers into the JSON. A malformed schema,
+ * or a keyword that we would not enforce, raises an error that names its path from this field.
+ */
+extern Schema *schema_compile(const JsonbValue *json, const char *field);
+
+/*
+ * Returns the value with defaults filled in and scalars in the schema's own types: the value
+ * itself when nothing changes. If it does not fit, returns NULL and sets *problem to a lowercase
+ * phrase that names the field and the cause. Raises no error for any value.
+ */
+extern Jsonb *schema_apply(const Schema *schema, Jsonb *value, char **problem);
+
+#endif
