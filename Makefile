@@ -8,7 +8,7 @@ DATA_built = pg_wisp--$(VERSION_OF_WISP).sql
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
 # The install script, in the order that it runs.
-SCRIPTS = \
+SQL_SCRIPTS = \
 	src/base/base.sql \
 	src/worker/worker.sql \
 	src/event/event.sql \
@@ -44,11 +44,14 @@ endif
 override CFLAGS += -Wextra -Wno-unused-parameter -Wno-declaration-after-statement \
 	-Wno-missing-field-initializers -fvisibility=hidden $(WERROR)
 
-$(DATA_built): $(addprefix $(ROOT),$(SCRIPTS) Makefile)
+$(DATA_built): $(addprefix $(ROOT),$(SQL_SCRIPTS) Makefile)
 	cat $(filter %.sql,$^) > $@
 
-# For builds outside the source tree.
-$(OBJS): | $(sort $(dir $(OBJS)))
+# A build outside the source tree takes only sources from it, never the products of another build.
+VPATH =
+vpath %.c $(ROOT)
+vpath %.control $(ROOT)
+$(OBJS): $(ROOT)Makefile $(ROOT)pg_wisp.control | $(sort $(dir $(OBJS)))
 $(sort $(dir $(OBJS))):
 	mkdir -p $@
 
