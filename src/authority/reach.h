@@ -2,7 +2,9 @@
  * A reach: a set of (permission, organization, site).
  *
  * Values are flat varlenas in one canonical form, so equal sets are equal bytes. No function
- * changes its arguments, and a result may be one of them.
+ * changes its arguments, and a result may be one of them. Permissions are spelled as
+ * permission_parse() returns them. Any function that makes a reach fails past docs/reach.md's
+ * limits.
  */
 #ifndef WISP_REACH_H
 #define WISP_REACH_H
@@ -30,7 +32,10 @@ extern Jsonb *reach_to_json(const Reach *reach);
 
 extern const Reach *reach_empty(void);
 
-/* One permission over these places, which may repeat and come in any order. */
+/*
+ * One permission over these places, which may repeat and come in any order. Each must have an
+ * organization. Ids go through text_host_id(), and a blank site counts as none.
+ */
 extern const Reach *reach_of_places(const char *permission, const Place *places, int count);
 
 /* One permission over every place that the reach has for another. */
@@ -42,7 +47,10 @@ extern bool reach_contains(const Reach *whole, const Reach *part);
 extern bool reach_equal(const Reach *a, const Reach *b);
 extern bool reach_is_empty(const Reach *reach);
 
-/* These take logarithmic time and allocate nothing. */
+/*
+ * These take logarithmic time and allocate nothing, so ids must already be clean. A wildcard asks
+ * for every permission that it stands for. A place with no organization is never allowed.
+ */
 extern bool reach_allows(const Reach *reach, const char *permission, Place place);
 extern bool reach_allows_somewhere(const Reach *reach, const char *permission);
 
