@@ -5,7 +5,7 @@
 #   ONLY="reach 010"   test: run these tests; lint: run these checks
 #   ACCEPT=1           test: take the output of regression and isolation tests as expected
 
-.PHONY: test demo lint format bench
+.PHONY: test demo lint format bench print-cppflags
 
 test:
 	@$(ROOT)test/run
@@ -15,3 +15,7 @@ demo lint bench:
 
 format:
 	@$(ROOT)test/lint/format
+
+# For clang-tidy, which must see the code as the compiler does.
+print-cppflags:
+	@printf '%s\n' $(CPPFLAGS)

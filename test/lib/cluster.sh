@@ -23,8 +23,8 @@ source "$ROOT/test/lib/workspace.sh"
 # shellcheck source=test/lib/packages.sh
 source "$ROOT/test/lib/packages.sh"
 
-# A server built elsewhere may name a compiler that is not here, and warnings that ours lacks.
-# Prints the make arguments that correct this, one a line.
+# A server built elsewhere may name a compiler that is not here, and warnings and headers that ours
+# lacks. Prints the make arguments that correct this, one a line.
 compiler_overrides() {
 	local compiler flag flags=()
 	compiler=$("$PG_CONFIG" --cc)
@@ -34,7 +34,7 @@ compiler_overrides() {
 			flags+=("$flag")
 		fi
 	done
-	printf '%s\n' "CC=${CC:-cc}" "CFLAGS=${flags[*]}"
+	printf '%s\n' "CC=${CC:-cc}" "CFLAGS=${flags[*]} -idirafter $ROOT/test/lib/include"
 }
 
 # make_extension ARGUMENT...: runs our Makefile outside the source tree. Call need_postgres first.
@@ -47,6 +47,20 @@ make_extension() {
 	mkdir -p "$directory"
 	flock "$directory" make --silent --jobs="$(nproc)" --directory="$directory" \
 		--file="$ROOT/Makefile" PG_CONFIG="$PG_CONFIG" "${overrides[@]}" "$@"
+}
+
+# conda's builds do not look beside their programs: its installer writes the directories into them,
+# in space reserved for that. Do the same to the copy.
+relocate_stage() {
+	local bin lib share
+	bin=$STAGE$("$PG_CONFIG" --bindir) lib=$("$PG_CONFIG" --pkglibdir) share=$("$PG_CONFIG" --sharedir)
+	[[ $("$bin/pg_config" --pkglibdir) != "$STAGE$lib" ]] || return 0
+	stage=$STAGE lib=$lib share=$share perl -0777 -i -pe '
+		my $room = length $ENV{stage};
+		s/(?<=\0)(\Q$ENV{lib}\E|\Q$ENV{share}\E)\0{$room}(?=\0)/$ENV{stage}$1/g;
+	' "$bin/postgres" "$bin/initdb" "$bin/pg_config"
+	[[ $("$bin/pg_config" --pkglibdir) == "$STAGE$lib" ]] ||
+		die "the server of $PG_CONFIG cannot run from another directory"
 }
 
 # stage_extension: installs what is missing, builds, and installs into a private copy of the server,
@@ -63,6 +77,7 @@ stage_extension() {
 		cp -RP "$directory/." "$STAGE$directory"
 	done
 	find "$STAGE" -name 'pg_wisp[.-]*' -delete
+	relocate_stage
 	logged build make_extension --keep-going install DESTDIR="$STAGE" || die "could not build pg_wisp"
 	chmod -R a+rX "$STAGE"
 	PATH=$STAGE$("$PG_CONFIG" --bindir):$PATH
@@ -106,5 +121,6 @@ stop_cluster() {
 	as_server_user pg_ctl stop --silent --pgdata="$RUN/$1/data" --mode="${2:-fast}"
 }
 
+[[ -z ${BUILD:-} ]] || BUILD=$(realpath -m "$BUILD")
 open_workspace
 reset_environment
