@@ -12,15 +12,17 @@ export const name = "graphile-worker";
 // Its manual advises no such thing, but an application could batch the adding of next steps too.
 export const beyondManual = { label: `${name}, next steps batched by hand`, how: { byHand: true } };
 
-// The batching of its manual's Performance page. On an idle server it is quicker without.
+// The batching that its manual advises, at the best sizes found. On an idle server it is quicker without.
 const FOR_STEPS = {
 	concurrentJobs: 24,
-	localQueue: { size: 500 },
+	localQueue: { size: 2000 },
 	completeJobBatchDelay: 50,
 	failJobBatchDelay: 50,
 };
+const FOR_STEPS_BY_HAND = { ...FOR_STEPS, concurrentJobs: 500, localQueue: { size: 5000 } };
 const FOR_WAKE_UP = { concurrentJobs: 1 };
-const POOL_SIZE = 10;
+// Adding a job notifies, and such commits go one at a time, so more connections only contend.
+const POOL_SIZE = 6;
 
 const logger = new Logger(() => (level, message) => {
 	if (level === "error") console.error(message);
@@ -85,14 +87,17 @@ async function launch(settings, earlierStep, lastStep) {
 
 export async function forSteps({ byHand = false } = {}) {
 	let results;
+	const settings = byHand ? FOR_STEPS_BY_HAND : FOR_STEPS;
 	const earlierStep = (byHand ? stepAndAddTogether : stepAndAdd)("step");
-	const { pool, add, close } = await launch(FOR_STEPS, earlierStep, async (pool, { n }) => {
+	const { pool, add, close } = await launch(settings, earlierStep, async (pool, { n }) => {
 		results.push(await callStep(pool, "step", n));
 	});
 	const isEmpty = async () => !(await firstRow(pool, "SELECT FROM graphile_worker.jobs LIMIT 1"));
 
 	async function run(count) {
 		results = [];
+		// Runs follow each other sooner than autovacuum would come.
+		await pool.query("VACUUM graphile_worker._private_jobs");
 		const began = performance.now();
 		await add(count);
 		await until("graphile-worker", async () => results.length >= count && (await isEmpty()));
