@@ -3,6 +3,7 @@
  */
 #include "base/wisp.h"
 
+#include "common/string.h"
 #include "utils/builtins.h"
 
 #include "base/json.h"
@@ -41,13 +42,15 @@ json_is_null(const JsonbValue *value)
 bool
 json_is_object(const JsonbValue *value)
 {
-	return value != NULL && value->type == jbvBinary && JsonContainerIsObject(value->val.binary.data);
+	return value != NULL && value->type == jbvBinary &&
+		   JsonContainerIsObject(value->val.binary.data);
 }
 
 bool
 json_is_array(const JsonbValue *value)
 {
-	return value != NULL && value->type == jbvBinary && JsonContainerIsArray(value->val.binary.data);
+	return value != NULL && value->type == jbvBinary &&
+		   JsonContainerIsArray(value->val.binary.data);
 }
 
 JsonbValue *
@@ -82,6 +85,18 @@ json_text(const JsonbValue *value)
 	}
 }
 
+List *
+json_texts(const JsonbValue *value)
+{
+	List *texts = NIL;
+
+	if (!json_is_array(value))
+		return json_is_null(value) ? NIL : list_make1(json_text(value));
+	foreach_element (element, value)
+		texts = lappend(texts, json_text(element.value));
+	return texts;
+}
+
 bool
 json_integer(const JsonbValue *value, int32 *result)
 {
@@ -111,7 +126,8 @@ json_check_limits(Jsonb *json, int max_bytes, const char *field)
 
 		if (token == WJB_END_ARRAY || token == WJB_END_OBJECT)
 			depth--;
-		else if ((token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT) && ++depth > MAX_JSON_DEPTH)
+		else if ((token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT) &&
+				 ++depth > MAX_JSON_DEPTH)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("\"%s\" is nested more than %d deep", field, MAX_JSON_DEPTH));
 	}
@@ -138,7 +154,8 @@ json_check_keys(const JsonbValue *object, const char *const *keys, const char *f
 		for (i = 0; keys[i] != NULL; i++)
 			appendStringInfo(&known, "%s\"%s\"", i > 0 ? ", " : "", keys[i]);
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" has the unknown field \"%s\"", field, text_clip(member.key, MAX_ID_BYTES)),
+				errmsg("\"%s\" has the unknown field \"%s\"", field,
+					   text_clip(member.key, MAX_ID_BYTES)),
 				errhint("Its fields are %s.", known.data));
 	}
 }
@@ -172,7 +189,8 @@ json_next(JsonCursor *cursor)
 static JsonbValue
 string_value(const char *text)
 {
-	return (JsonbValue){.type = jbvString, .val.string = {.len = (int) strlen(text), .val = (char *) text}};
+	return (JsonbValue){.type = jbvString,
+						.val.string = {.len = (int) strlen(text), .val = (char *) text}};
 }
 
 static void
@@ -205,7 +223,8 @@ json_end(JsonBuilder *builder)
 {
 	bool is_object = builder->state->contVal.type == jbvObject;
 
-	builder->root = pushJsonbValue(&builder->state, is_object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
+	builder->root =
+		pushJsonbValue(&builder->state, is_object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
 }
 
 void

@@ -4,6 +4,7 @@
 #ifndef WISP_JSON_H
 #define WISP_JSON_H
 
+#include "nodes/pg_list.h"
 #include "utils/jsonb.h"
 
 extern JsonbValue *json_root(Jsonb *json);
@@ -23,6 +24,9 @@ extern int json_count(const JsonbValue *container);
 
 /* A string, number or boolean as text; NULL for anything else. */
 extern char *json_text(const JsonbValue *value);
+
+/* The text of a scalar, or of each element of an array; none for null or an absent member. */
+extern List *json_texts(const JsonbValue *value);
 
 /* A whole number that fits; false for anything else. */
 extern bool json_integer(const JsonbValue *value, int32 *result);
@@ -44,8 +48,9 @@ typedef struct JsonCursor
 extern JsonCursor json_cursor(const JsonbValue *container);
 extern bool json_next(JsonCursor *cursor);
 
-#define foreach_member(cursor, object) for (JsonCursor cursor = json_cursor(object); json_next(&(cursor));)
-#define foreach_element(cursor, array) foreach_member(cursor, array)
+#define foreach_member(cursor, object)                                                             \
+	for (JsonCursor cursor = json_cursor(object); json_next(&(cursor));)
+#define foreach_element(cursor, array) foreach_member (cursor, array)
 
 /* Builds one value. Start from {0}. The key is NULL for the root and inside arrays. */
 typedef struct JsonBuilder

@@ -51,17 +51,27 @@ text_is_uuid(const char *text)
 }
 
 char *
-text_host_id(const char *id, const char *field)
+text_try_host_id(const char *id)
 {
 	char *clean = text_trim(id);
 
-	if (clean[0] == '\0')
+	if (clean[0] == '\0' || strlen(clean) > MAX_ID_BYTES)
+		return NULL;
+	return text_is_uuid(clean) ? asc_tolower(clean, strlen(clean)) : clean;
+}
+
+char *
+text_host_id(const char *id, const char *field)
+{
+	char *clean = text_try_host_id(id);
+
+	if (clean != NULL)
+		return clean;
+	if (text_trim(id)[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"%s\" cannot be empty", field));
-	if (strlen(clean) > MAX_ID_BYTES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("\"%s\" is longer than %d bytes", field, MAX_ID_BYTES));
-	return text_is_uuid(clean) ? asc_tolower(clean, strlen(clean)) : clean;
+	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("\"%s\" is longer than %d bytes", field, MAX_ID_BYTES));
 }
 
 char *
@@ -93,7 +103,7 @@ text_choice(const char *word, const char *const *choices, const char *field)
 }
 
 char *
-text_name(const char *name, const char *field)
+text_identifier(const char *name, const char *field)
 {
 	char *clean = text_keyword(name);
 	size_t length = strlen(clean);

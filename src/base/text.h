@@ -13,6 +13,9 @@ extern char *text_trim(const char *text);
  */
 extern char *text_host_id(const char *id, const char *field);
 
+/* The same, with NULL in place of the error. */
+extern char *text_try_host_id(const char *id);
+
 /* Trimmed and in lower case, for words of a fixed vocabulary. */
 extern char *text_keyword(const char *word);
 
@@ -20,12 +23,19 @@ extern char *text_keyword(const char *word);
 extern int text_choice(const char *word, const char *const *choices, const char *field);
 
 /* A keyword that is fit to name a tool, kind, recipe, plan or agent. */
-extern char *text_name(const char *name, const char *field);
+extern char *text_identifier(const char *name, const char *field);
 
 /* A copy cut to at most this many bytes, between characters. */
 extern char *text_clip(const char *text, int max_bytes);
 
 extern bool text_is_uuid(const char *text);
+
+/* A copy in the current memory context, or NULL for NULL. */
+static inline char *
+text_copy(const char *text)
+{
+	return text != NULL ? pstrdup(text) : NULL;
+}
 
 /* Equality where NULL equals only NULL. */
 static inline bool

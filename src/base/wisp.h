@@ -10,6 +10,9 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
 
 /* docs/errors.md describes each of these. */
 #define ERRCODE_WISP_STEP_UP_REQUIRED MAKE_SQLSTATE('W', 'S', '0', '0', '1')
@@ -28,9 +31,12 @@
 #define MAX_RECIPE_STEPS 200
 #define MAX_REACH_ORGANIZATIONS 100000
 
+#define report_invalid(...)                                                                        \
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg(__VA_ARGS__))
+
 /* Defines a function that SQL can call. */
 #define SQL_FUNCTION(name)                                                                         \
 	PG_FUNCTION_INFO_V1(name);                                                                     \
-	Datum name(PG_FUNCTION_ARGS)
+	PGDLLEXPORT Datum name(PG_FUNCTION_ARGS)
 
 #endif
