@@ -1,0 +1,174 @@
+/*
+ * One transaction of a coordinator: many pieces of quick work, or one that runs alone.
+ */
+#include "base/wisp.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "storage/proc.h"
+
+#include "base/hook.h"
+#include "worker/batch.h"
+
+/* New work is admitted for this long, and admitted work goes on for twice as long. */
+#define ADMISSION_TIME MILLISECONDS(4)
+#define QUICK MILLISECONDS(10)
+
+/* Past the size of this cache, every other session's snapshots get slower. */
+#define SUBTRANSACTION_LIMIT (PGPROC_MAX_CACHED_SUBXIDS - 2)
+#define SUBTRANSACTION_RESERVE 6
+
+/* Our own kind of advisory lock, apart from the two that SQL's functions take. */
+#define SUBJECT_LOCK_CLASS 0x7769
+
+typedef void (*RecheckFunction)(void);
+
+static Hook(RecheckFunction) recheck_hook;
+
+static struct Batch
+{
+	bool is_shared;
+	bool is_closed;
+	TimestampTz opened_at;
+	int put_back;
+} batch;
+
+void
+batch_on_recheck(void (*function)(void))
+{
+	hook_add(recheck_hook, function);
+}
+
+/* Keeps other workers, which may hold other entries for the same subject, from working on it. */
+static bool
+lock_subject(const Work *work, bool *is_repeat)
+{
+	uint32 words[UUID_LEN / sizeof(uint32)];
+	LockAcquireResult result;
+	LOCKTAG tag;
+
+	memcpy(words, work->subject.data, UUID_LEN);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, words[0] ^ words[2], words[1] ^ words[3],
+						 SUBJECT_LOCK_CLASS);
+	result = LockAcquire(&tag, ExclusiveLock, false, true);
+	*is_repeat = result != LOCKACQUIRE_OK;
+	return result != LOCKACQUIRE_NOT_AVAIL;
+}
+
+static List *
+work_for(const WorkHandler *handler, List *all)
+{
+	List *own = NIL;
+	ListCell *cell;
+
+	foreach (cell, all)
+	{
+		Work *work = lfirst(cell);
+		bool is_repeat;
+
+		if (work->handler != handler)
+			continue;
+		if (!lock_subject(work, &is_repeat))
+			queue_defer(work);
+		else if (!is_repeat)
+			own = lappend(own, work);
+	}
+	return own;
+}
+
+int
+batch_run(List *work, bool alone)
+{
+	List *handlers = NIL;
+	List *decisions = NIL;
+	ListCell *cell;
+	ListCell *decision;
+
+	batch = (struct Batch){.is_shared = !alone};
+	foreach (cell, queue_handlers())
+	{
+		const WorkHandler *handler = lfirst(cell);
+		List *own = work_for(handler, work);
+
+		if (own == NIL)
+			continue;
+		handlers = lappend(handlers, (void *) handler);
+		decisions = lappend(decisions, handler->decide != NULL ? handler->decide(own) : own);
+	}
+
+	batch.is_shared = false;
+	hook_call(recheck_hook);
+	forboth (cell, handlers, decision, decisions)
+		((const WorkHandler *) lfirst(cell))->store(lfirst(decision));
+	return batch.put_back;
+}
+
+bool
+batch_is_shared(void)
+{
+	return batch.is_shared;
+}
+
+static bool
+is_within(Span time, int subtransactions)
+{
+	return !batch.is_closed && MyProc->subxidStatus.count < subtransactions &&
+		   (!batch.is_shared || GetCurrentTimestamp() - batch.opened_at < time);
+}
+
+bool
+batch_admit(Work *work)
+{
+	if (batch.opened_at == 0)
+		batch.opened_at = GetCurrentTimestamp();
+	else if (!is_within(ADMISSION_TIME, SUBTRANSACTION_LIMIT - SUBTRANSACTION_RESERVE))
+	{
+		queue_put(work);
+		batch.put_back++;
+		return false;
+	}
+	return true;
+}
+
+bool
+batch_has_room(void)
+{
+	return is_within(2 * ADMISSION_TIME, SUBTRANSACTION_LIMIT);
+}
+
+void
+batch_close(void)
+{
+	batch.is_closed = true;
+}
+
+static volatile bool *
+pace_of(const char *name)
+{
+	uint32 hash = hash_bytes((const unsigned char *) name, (int) strlen(name));
+
+	return &shared->was_slow[hash_combine(hash, MyDatabaseId) % PACE_BUCKETS];
+}
+
+bool
+batch_is_quick(const char *name)
+{
+	return !*pace_of(name);
+}
+
+void
+batch_note_pace(const char *name, Span took)
+{
+	volatile bool *was_slow = pace_of(name);
+
+	if (*was_slow != (took > QUICK))
+		*was_slow = took > QUICK;
+}
+
+/* Less than deadlock_timeout, so that in a deadlock with the application we are the one to fail. */
+char *
+batch_patience(void)
+{
+	return psprintf("%d", Max(DeadlockTimeout / 2, 1));
+}

@@ -1,0 +1,204 @@
+/*
+ * Keeps workers out of the way of DDL, and notices the commands that they must know of.
+ */
+#include "base/wisp.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/hook.h"
+#include "base/sql.h"
+#include "worker/ddl.h"
+#include "worker/shared.h"
+
+typedef void (*DropFunction)(void);
+
+static Hook(DropFunction) drop_hook;
+static ProcessUtility_hook_type previous_utility_hook;
+
+/* The databases whose workers this transaction has stopped. */
+static List *paused;
+
+void
+ddl_on_drop_extension(void (*function)(void))
+{
+	hook_add(drop_hook, function);
+}
+
+/* Stops a database's workers until this transaction ends. They then look for the extension anew. */
+static void
+pause_workers(Oid oid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	Database *database;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	database = shared_reserve_database(oid);
+	if (database != NULL)
+	{
+		paused = lappend(paused, database);
+		database->pauses++;
+		for (Worker *worker = database->workers; worker < database->workers + MAX_WORKERS; worker++)
+			if (worker->state == WORKER_RUNNING)
+				kill(worker->pid, SIGTERM);
+	}
+	LWLockRelease(shared->lock);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+resume_workers(XactEvent event, void *argument)
+{
+	ListCell *cell;
+
+	if (paused == NIL || event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		return;
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	foreach (cell, paused)
+	{
+		Database *database = lfirst(cell);
+
+		database->pauses--;
+		database->is_requested = true;
+	}
+	LWLockRelease(shared->lock);
+	paused = NIL;
+	shared_wake(shared->launcher);
+}
+
+static bool
+is_template(Oid oid)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(oid));
+	bool flag = HeapTupleIsValid(tuple) && ((Form_pg_database) GETSTRUCT(tuple))->datistemplate;
+
+	if (HeapTupleIsValid(tuple))
+		ReleaseSysCache(tuple);
+	return flag;
+}
+
+/* The database that the command needs to itself, or whose connections it allows or forbids. */
+static const char *
+database_to_vacate(Node *command)
+{
+	ListCell *cell;
+
+	switch (nodeTag(command))
+	{
+		case T_DropdbStmt:
+			return ((DropdbStmt *) command)->dbname;
+		case T_RenameStmt:
+			return ((RenameStmt *) command)->renameType == OBJECT_DATABASE
+					   ? ((RenameStmt *) command)->subname
+					   : NULL;
+		case T_AlterDatabaseStmt:
+			return ((AlterDatabaseStmt *) command)->dbname;
+		case T_CreatedbStmt:
+			foreach (cell, ((CreatedbStmt *) command)->options)
+			{
+				DefElem *option = lfirst(cell);
+
+				if (strcmp(option->defname, "template") == 0 && option->arg != NULL)
+					return defGetString(option);
+			}
+			return "template1";
+		default:
+			return NULL;
+	}
+}
+
+static void
+vacate_database(Node *command)
+{
+	const char *name = database_to_vacate(command);
+	Oid oid = name != NULL ? get_database_oid(name, true) : InvalidOid;
+
+	/* A command that is going to be refused must not be a way to stop workers. */
+	if (OidIsValid(oid) &&
+		(owns_database(oid, GetUserId()) ||
+		 (IsA(command, CreatedbStmt) && is_template(oid) && have_createdb_privilege())))
+		pause_workers(oid);
+}
+
+static bool
+drops_extension(Node *command)
+{
+	return IsA(command, DropStmt) && ((DropStmt *) command)->removeType == OBJECT_EXTENSION &&
+		   list_member(((DropStmt *) command)->objects, makeString("pg_wisp")) &&
+		   OidIsValid(get_extension_oid("pg_wisp", true));
+}
+
+static bool
+installs_extension(Node *command)
+{
+	if (IsA(command, CreateExtensionStmt))
+		return strcmp(((CreateExtensionStmt *) command)->extname, "pg_wisp") == 0 &&
+			   !OidIsValid(get_extension_oid("pg_wisp", true));
+	return IsA(command, AlterExtensionStmt) &&
+		   strcmp(((AlterExtensionStmt *) command)->extname, "pg_wisp") == 0;
+}
+
+static void
+before_command(Node *command)
+{
+	if (IsA(command, ListenStmt))
+		shared->listeners[MY_BACKEND_NUMBER] = MyProcPid;
+	else if (installs_extension(command) && superuser())
+		pause_workers(MyDatabaseId);
+	else if (drops_extension(command) && superuser())
+	{
+		Caller caller = sql_become_owner();
+
+		pause_workers(MyDatabaseId);
+		hook_call(drop_hook);
+		sql_become_caller(caller);
+	}
+	else
+		vacate_database(command);
+}
+
+/* A prepared transaction stored its work without ringing for it. */
+static void
+after_commit_prepared(void)
+{
+	Database *database = shared_database();
+
+	if (database == NULL)
+		return;
+	pg_atomic_write_u32(&database->has_events, 1);
+	shared_ring_all(database);
+	shared_wake_publisher();
+}
+
+static void
+process_utility(PlannedStmt *statement, const char *text, bool is_read_only,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *receiver, QueryCompletion *completion)
+{
+	Node *command = statement->utilityStmt;
+	bool commits_prepared = IsA(command, TransactionStmt) &&
+							((TransactionStmt *) command)->kind == TRANS_STMT_COMMIT_PREPARED;
+
+	if (!RecoveryInProgress())
+		before_command(command);
+	(previous_utility_hook != NULL ? previous_utility_hook : standard_ProcessUtility)(
+		statement, text, is_read_only, context, parameters, environment, receiver, completion);
+	if (commits_prepared)
+		after_commit_prepared();
+}
+
+void
+ddl_init(void)
+{
+	previous_utility_hook = ProcessUtility_hook;
+	ProcessUtility_hook = process_utility;
+	RegisterXactCallback(resume_workers, NULL);
+}

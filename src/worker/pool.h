@@ -1,0 +1,27 @@
+/*
+ * How a database's coordinators divide the work.
+ */
+#ifndef WISP_POOL_H
+#define WISP_POOL_H
+
+/* Wakes an idle helper, or has one started. False if no helper runs and none can. */
+extern bool pool_call_for_help(void);
+
+/* The same, for a backlog of quick work: only while there is a core for another coordinator. */
+extern void pool_call_for_backlog(void);
+
+extern void pool_set_idle(bool is_idle);
+
+/* Ends this helper, unless it has just been called. */
+extern void pool_leave(void);
+
+/* Says whose work this coordinator runs alone; NULL when it is done. */
+extern void pool_set_serving(const char *partner);
+
+/* The partner that has every helper but one, and so may not have another; or NULL. */
+extern char *pool_saturating_partner(void);
+
+/* Whether the coordinator in this place is running something alone. */
+extern bool pool_is_serving(int place);
+
+#endif
