@@ -1,0 +1,238 @@
+/*
+ * The directory's statements, and what follows from a change to it.
+ */
+#include "base/wisp.h"
+
+#include "pgtime.h"
+
+#include "authority/directory.h"
+#include "authority/grant.h"
+#include "base/argument.h"
+#include "base/text.h"
+
+const char *
+directory_only_partner(Rows *partners, const char *noun, const char *id)
+{
+	if (partners->count > 1)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_PARAMETER),
+				errmsg("more than one partner has %s \"%s\"", noun, id),
+				errhint("Pass \"partner\"."));
+	return rows_next(partners) ? row_text(partners) : NULL;
+}
+
+static const char *
+find_partner(Statement *by_id, Statement *by_both, const char *noun, const char *id,
+			 const char *partner)
+{
+	Rows *rows = partner == NULL ? sql_run(by_id, value_text(id))
+								 : sql_run(by_both, value_text(id), value_text(partner));
+
+	if (rows->count == 0)
+		report_not_found(noun, id);
+	return directory_only_partner(rows, noun, id);
+}
+
+const char *
+directory_partner_of_person(const char *person, const char *partner)
+{
+	static Statement by_id = {"SELECT partner FROM wisp_private.person WHERE id = $1 LIMIT 2"};
+	static Statement by_both = {
+		"SELECT partner FROM wisp_private.person WHERE id = $1 AND partner = $2"};
+
+	return find_partner(&by_id, &by_both, "person", person, partner);
+}
+
+const char *
+directory_partner_of_organization(const char *organization, const char *partner)
+{
+	static Statement by_id = {
+		"SELECT partner FROM wisp_private.organization WHERE id = $1 LIMIT 2"};
+	static Statement by_both = {
+		"SELECT partner FROM wisp_private.organization WHERE id = $1 AND partner = $2"};
+
+	return find_partner(&by_id, &by_both, "organization", organization, partner);
+}
+
+void
+directory_require_partner(const char *partner)
+{
+	static Statement find = {"SELECT FROM wisp_private.partner WHERE id = $1"};
+
+	if (sql_run(&find, value_text(partner))->count == 0)
+		report_not_found("partner", partner);
+}
+
+List *
+directory_organizations(const char *partner)
+{
+	static Statement list = {
+		"SELECT ARRAY(SELECT id FROM wisp_private.organization WHERE partner = $1)",
+		STATEMENT_CURRENT};
+
+	return row_texts(sql_row(&list, value_text(partner)));
+}
+
+const Reach *
+directory_estate(const char *partner)
+{
+	List *organizations = directory_organizations(partner);
+	Place *places = palloc0(sizeof(Place) * list_length(organizations));
+
+	for (int i = 0; i < list_length(organizations); i++)
+		places[i].organization = list_nth(organizations, i);
+	return reach_of_places("*", places, list_length(organizations));
+}
+
+static void
+report_needed_for_new(const char *field, const char *noun, const char *id)
+{
+	ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+			errmsg("\"%s\" is needed for the new %s \"%s\"", field, noun, id));
+}
+
+static void
+report_shared_organization(const char *id)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+		errmsg("two partners cannot both have organization \"%s\"", id),
+		errdetail("A record kind names no partner, so its rows could not be told apart."),
+		errhint(
+			"Give every kind a \"partner_column\", or use organization ids that are unique across partners."));
+}
+
+void
+directory_put_organization(const char *partner, const OrganizationChange *change)
+{
+	static Statement insert = {
+		"INSERT INTO wisp_private.organization (partner, id, name, remote_control_verified, exclusive_id) "
+		"SELECT $1, $2, $3, coalesce($4, false), (SELECT $2 FROM wisp_private.kind WHERE NOT names_partner LIMIT 1) "
+		"WHERE $3 IS NOT NULL ON CONFLICT DO NOTHING",
+		STATEMENT_SCANNING};
+	static Statement update = {
+		"WITH changed AS ("
+		"  UPDATE wisp_private.organization"
+		"  SET name = coalesce($3, name), remote_control_verified = coalesce($4, remote_control_verified)"
+		"  WHERE partner = $1 AND id = $2 AND (name <> $3 OR remote_control_verified <> $4)) "
+		"SELECT FROM wisp_private.organization WHERE partner = $1 AND id = $2"};
+	Value values[] = {value_text(partner), value_text(change->id), value_text(change->name),
+					  change->remote_control_verified};
+
+	if (sql_execute(&insert, values, lengthof(values))->count > 0 ||
+		sql_execute(&update, values, lengthof(values))->count > 0)
+		return;
+	if (change->name == NULL)
+		report_needed_for_new("name", "organization", change->id);
+	report_shared_organization(change->id);
+}
+
+void
+directory_follow_kinds(void)
+{
+	static Statement find_need = {
+		"SELECT EXISTS (SELECT FROM wisp_private.kind WHERE NOT names_partner)",
+		STATEMENT_SCANNING};
+	static Statement find_shared = {
+		"SELECT id FROM wisp_private.organization GROUP BY id HAVING count(*) > 1 LIMIT 1",
+		STATEMENT_SCANNING};
+	static Statement mark = {
+		"UPDATE wisp_private.organization SET exclusive_id = CASE WHEN $1 THEN id END "
+		"WHERE (exclusive_id IS NOT NULL) <> $1",
+		STATEMENT_SCANNING};
+	bool is_needed = row_bool(sql_row(&find_need));
+	Rows *row;
+
+	if (is_needed)
+	{
+		sql_utility("LOCK TABLE wisp_private.organization IN SHARE ROW EXCLUSIVE MODE");
+		if ((row = sql_row(&find_shared)) != NULL)
+			report_shared_organization(row_text(row));
+	}
+	sql_run(&mark, value_bool(is_needed));
+}
+
+/* POSIX forms such as "UTC+3" are refused, since their sign is the opposite of what people mean. */
+static const char *
+clean_timezone(const char *given)
+{
+	char *name = given != NULL ? text_trim(given) : NULL;
+	pg_tz *zone;
+
+	if (name == NULL)
+		return NULL;
+	zone = strchr(name, '/') != NULL || strpbrk(name, "0123456789") == NULL ? pg_tzset(name) : NULL;
+	if (zone == NULL || name[0] == '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"timezone\" cannot be \"%s\"", text_clip(name, MAX_ID_BYTES)),
+				errhint("Use a name from pg_timezone_names, such as \"Europe/Berlin\"."));
+	return pg_get_timezone_name(zone);
+}
+
+/*
+ * A put that changes nothing writes and locks nothing, so it never holds up the person's work.
+ * Revisions start from the transaction id, so one who is dropped and put again has a new one.
+ */
+void
+directory_put_person(const char *partner, const PersonChange *change)
+{
+	static Statement insert = {
+		"INSERT INTO wisp_private.person (partner, id, name, reach, is_admin, suspended, mfa_enrolled, timezone, revision) "
+		"SELECT $1, $2, $3, wisp_private.as_reach($4), coalesce($5, false), coalesce($6, false),"
+		"  coalesce($7, true), coalesce($8, 'UTC'), pg_current_xact_id()::text::bigint << 20 "
+		"ON CONFLICT DO NOTHING"};
+	static Statement update = {
+		"UPDATE wisp_private.person SET name = coalesce($3, name), reach = coalesce(wisp_private.as_reach($4), reach),"
+		"  is_admin = coalesce($5, is_admin), suspended = coalesce($6, suspended),"
+		"  mfa_enrolled = coalesce($7, mfa_enrolled), timezone = coalesce($8, timezone), revision = revision + 1,"
+		"  narrowed_at = CASE WHEN NOT wisp_private.as_reach($4) @> reach THEN wisp.now() ELSE narrowed_at END "
+		"WHERE partner = $1 AND id = $2 AND (name <> $3 OR reach <> wisp_private.as_reach($4) OR is_admin <> $5"
+		"  OR suspended <> $6 OR mfa_enrolled <> $7 OR timezone <> $8)"};
+	static Statement find = {"SELECT FROM wisp_private.person WHERE partner = $1 AND id = $2"};
+	Value values[] = {value_text(partner),      value_text(change->id),
+					  value_text(change->name), value_reach(change->reach),
+					  change->is_admin,         change->suspended,
+					  change->mfa_enrolled,     value_text(clean_timezone(change->timezone))};
+
+	if (change->name != NULL && change->reach != NULL)
+	{
+		if (sql_execute(&insert, values, lengthof(values))->count > 0)
+			return;
+	}
+	else if (sql_execute(&find, values, 2)->count == 0)
+		report_needed_for_new(change->name == NULL ? "name" : "reach", "person", change->id);
+
+	if (sql_execute(&update, values, lengthof(values))->count == 0)
+		return;
+	grants_follow_person(partner, change->id);
+	if (!change->suspended.is_null && !DatumGetBool(change->suspended.datum))
+		authority_announce_resumed((Mandate){partner, change->id});
+}
+
+int
+directory_drop_organizations(const char *partner, const List *ids)
+{
+	static Statement drop = {
+		"DELETE FROM wisp_private.organization WHERE partner = $1 AND id = ANY ($2)"};
+	int count = sql_run(&drop, value_text(partner), value_texts(ids))->count;
+
+	if (count > 0)
+		grants_follow_estate(partner);
+	return count;
+}
+
+int
+directory_drop_people(const char *partner, const List *ids)
+{
+	static Statement drop = {
+		"DELETE FROM wisp_private.person WHERE partner = $1 AND id = ANY ($2) RETURNING id"};
+	Rows *rows = sql_run(&drop, value_text(partner), value_texts(ids));
+
+	while (rows_next(rows))
+	{
+		Mandate mandate = {partner, row_text(rows)};
+
+		grants_revoke_all(mandate);
+		authority_announce_ended(mandate, "the person has been removed");
+	}
+	return rows->count;
+}
