@@ -16,9 +16,8 @@
 const char *const schema_type_names[] = {"string", "integer", "number", "boolean",
 										 "object", "array",   "null",   NULL};
 
-static const char *const annotations[] = {"description", "title",   "examples",
-										  "format",      "$schema", "$comment",
-										  "deprecated",  "kind",    NULL};
+static const char *const annotations[] = {"description", "title",    "examples",   "format",
+										  "$schema",     "$comment", "deprecated", NULL};
 
 static const Schema nothing_fits = {.types = 0};
 

@@ -1,0 +1,99 @@
+/*
+ * Protected resources, matched ignoring case and outer spaces.
+ */
+#include "base/wisp.h"
+
+#include "action/protect.h"
+#include "authority/directory.h"
+#include "authority/identity.h"
+#include "authority/record.h"
+#include "base/argument.h"
+#include "base/json.h"
+#include "base/text.h"
+
+/* ASCII is folded here, since some locales would turn "I" into a dotless one. */
+static Value
+value_resource(const char *name)
+{
+	return value_text(text_keyword(name));
+}
+
+/* A call with no target is in no one organization, so the lists of all of them apply. */
+static bool
+is_protected(const char *kind, const char *name, const char *partner, const List *organizations)
+{
+	static Statement find = {
+		"SELECT FROM wisp_private.protected WHERE kind = $1 AND name = lower($2) AND partner IN ('', $3)"
+		"  AND (organization = '' OR organization = ANY ($4) OR $4 = '{}') LIMIT 1",
+		STATEMENT_CURRENT};
+
+	return sql_run(&find, value_text(kind), value_resource(name), value_text(partner),
+				   value_texts(organizations))
+			   ->count > 0;
+}
+
+const char *
+protect_refusal(const Tool *tool, const char *partner, Jsonb *arguments, const List *records)
+{
+	List *organizations = NIL;
+	ListCell *cell;
+
+	foreach (cell, records)
+		if (((Record *) lfirst(cell))->place.organization != NULL)
+			organizations =
+				lappend(organizations, (char *) ((Record *) lfirst(cell))->place.organization);
+
+	foreach (cell, tool->protected_arguments)
+	{
+		const KindedArgument *argument = lfirst(cell);
+		ListCell *name;
+
+		foreach (name, json_texts(json_member(json_root(arguments), argument->name)))
+		{
+			if (lfirst(name) == NULL)
+				return psprintf("\"%s\" must be a name, or an array of names", argument->name);
+			if (is_protected(argument->kind, lfirst(name), partner, organizations))
+				return psprintf("%s \"%s\" is protected", argument->kind,
+								text_clip(text_trim(lfirst(name)), MAX_ID_BYTES));
+		}
+	}
+	return NULL;
+}
+
+/* An empty partner or organization stands for all of them. */
+static bool
+change_list(FunctionCallInfo fcinfo, Statement *change)
+{
+	const char *partner;
+	const char *organization;
+
+	identity_refuse_in_tool();
+	arguments_require(fcinfo, 2);
+	partner = argument_host_id(fcinfo, 2);
+	if ((organization = argument_host_id(fcinfo, 3)) != NULL)
+		partner = directory_partner_of_organization(organization, partner);
+	else if (partner != NULL)
+		directory_require_partner(partner);
+	return sql_run(change, value_text(argument_name(fcinfo, 0)),
+				   value_resource(argument_host_id(fcinfo, 1)),
+				   value_text(partner != NULL ? partner : ""),
+				   value_text(organization != NULL ? organization : ""))
+			   ->count > 0;
+}
+
+SQL_FUNCTION(wisp_protect)
+{
+	static Statement insert = {
+		"INSERT INTO wisp_private.protected (kind, name, partner, organization) VALUES ($1, lower($2), $3, $4) ON CONFLICT DO NOTHING"};
+
+	change_list(fcinfo, &insert);
+	PG_RETURN_BOOL(true);
+}
+
+SQL_FUNCTION(wisp_unprotect)
+{
+	static Statement remove = {
+		"DELETE FROM wisp_private.protected WHERE kind = $1 AND name = lower($2) AND partner = $3 AND organization = $4"};
+
+	PG_RETURN_BOOL(change_list(fcinfo, &remove));
+}

@@ -1,0 +1,144 @@
+/*
+ * The records that a call is aimed at. They are looked up as wisp_agent, under row security.
+ */
+#include "base/wisp.h"
+
+#include "action/target.h"
+#include "base/json.h"
+
+#define MAX_TARGETS 1000
+
+typedef struct Search
+{
+	Targets *targets;
+	const Tool *tool;
+	const Reach *reach;
+	const char *permission;
+	List *kinds;
+} Search;
+
+static bool
+is_covered(const Search *search, const Record *record)
+{
+	return record->place.organization != NULL
+			   ? reach_allows(search->reach, search->permission, record->place)
+			   : reach_allows_somewhere(search->reach, search->permission);
+}
+
+/* So that a tool or an executor acts on the very record that was checked. */
+static Jsonb *
+respell(Jsonb *arguments, const char *name, const List *records, int first)
+{
+	JsonBuilder json = {0};
+
+	json_begin_object(&json, NULL);
+	foreach_member (member, json_root(arguments))
+	{
+		if (strcmp(member.key, name) != 0)
+			json_add(&json, member.key, member.value);
+		else if (!json_is_array(member.value))
+			json_add_text(&json, name, ((Record *) list_nth(records, first))->id);
+		else
+		{
+			json_begin_array(&json, name);
+			for (int i = first; i < list_length(records); i++)
+				json_add_text(&json, NULL, ((Record *) list_nth(records, i))->id);
+			json_end(&json);
+		}
+	}
+	return json_finish(&json);
+}
+
+static Record *
+find_known(const List *known, const Kind *kind, const char *id)
+{
+	ListCell *cell;
+
+	foreach (cell, known)
+		if (strcmp(((Record *) lfirst(cell))->id, id) == 0 &&
+			strcmp(((Record *) lfirst(cell))->kind, kind->name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+static const char *
+find_argument(const Search *search, const KindedArgument *argument, const Kind *kind)
+{
+	Targets *targets = search->targets;
+	List *ids = json_texts(json_member(json_root(targets->arguments), argument->name));
+	int first = list_length(targets->records);
+	bool is_respelt = false;
+	ListCell *cell;
+
+	if (kind == NULL)
+		return psprintf("kind \"%s\" is not registered", argument->kind);
+	if (first + list_length(ids) > MAX_TARGETS)
+		return psprintf("\"%s\" names more than %d records", argument->name, MAX_TARGETS);
+	foreach (cell, ids)
+	{
+		const char *id = lfirst(cell);
+		Record *record;
+
+		if (id == NULL)
+			return psprintf("\"%s\" must be an id, or an array of ids", argument->name);
+		if ((record = find_known(targets->known, kind, id)) == NULL)
+			record = record_locate(kind, id);
+		if (record == NULL || !is_covered(search, record))
+		{
+			targets->is_hidden = true;
+			return psprintf("the %s that \"%s\" names was not found", kind->name, argument->name);
+		}
+		is_respelt |= strcmp(id, record->id) != 0;
+		targets->records = lappend(targets->records, record);
+	}
+	if (is_respelt)
+		targets->arguments = respell(targets->arguments, argument->name, targets->records, first);
+	return NULL;
+}
+
+static void
+find_all(void *argument)
+{
+	const Search *search = argument;
+
+	for (int i = 0; i < list_length(search->kinds) && search->targets->refusal == NULL; i++)
+		search->targets->refusal =
+			find_argument(search, list_nth(search->tool->targets, i), list_nth(search->kinds, i));
+}
+
+SandboxResult
+targets_find(Targets *targets, const Tool *tool, Authority *authority, const char *permission)
+{
+	Search search = {targets, tool, authority->reach, permission};
+	Sandbox sandbox = {
+		.authority = authority, .timeout = tool->timeout, .run = find_all, .argument = &search};
+	SandboxResult result;
+	ListCell *cell;
+
+	if (tool->targets == NIL)
+		return SANDBOX_DONE;
+	foreach (cell, tool->targets)
+		search.kinds =
+			lappend(search.kinds, (Kind *) kind_get(((KindedArgument *) lfirst(cell))->kind));
+	sandbox.name = ((KindedArgument *) linitial(tool->targets))->kind;
+
+	result = sandbox_check(&sandbox);
+	if (result == SANDBOX_FAILED)
+		targets->refusal = psprintf("could not look up the targets: %s", sandbox.error);
+	return result;
+}
+
+const Reach *
+targets_reach(const List *records, const char *permission)
+{
+	Place *places;
+	int count = 0;
+
+	if (records == NIL)
+		return reach_empty();
+	places = palloc(sizeof(Place) * list_length(records));
+	for (int i = 0; i < list_length(records); i++)
+		if (((Record *) list_nth(records, i))->place.organization != NULL)
+			places[count++] = ((Record *) list_nth(records, i))->place;
+	return reach_of_places(permission, places, count);
+}

@@ -1,0 +1,27 @@
+/*
+ * The records that a call is aimed at.
+ */
+#ifndef WISP_TARGET_H
+#define WISP_TARGET_H
+
+#include "action/tool.h"
+#include "authority/record.h"
+#include "authority/sandbox.h"
+
+typedef struct Targets
+{
+	Jsonb *arguments;  /* with each id as its table spells it */
+	const List *known; /* records that this transaction has just found */
+	List *records;
+	const char *refusal;
+	bool is_hidden; /* or missing: the refusal is the same */
+} Targets;
+
+/* Finds the records that the arguments name, each of which the permission must cover. */
+extern SandboxResult targets_find(Targets *targets, const Tool *tool, Authority *authority,
+								  const char *permission);
+
+/* The permission over the places of these records. */
+extern const Reach *targets_reach(const List *records, const char *permission);
+
+#endif
