@@ -1,0 +1,49 @@
+/*
+ * The jsonpath expressions of a recipe, over {"inputs": ..., "steps": ...}.
+ */
+#ifndef WISP_PATH_H
+#define WISP_PATH_H
+
+#include "nodes/bitmapset.h"
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
+/* What a path may name. */
+typedef struct Scope
+{
+	List *inputs;
+	List *steps;
+	int visible_steps; /* how many of them can have run */
+} Scope;
+
+/* Where a path's document comes from. Only the parts that it names are fetched. */
+typedef struct Facts
+{
+	Jsonb *inputs;
+	const List *steps;
+	Jsonb *(*result)(void *source, int step);
+	void *source;
+} Facts;
+
+typedef struct Path Path;
+
+/* JSON in which {"$from": path} stands for what the path finds. */
+typedef struct Template Template;
+
+/* Errors name the field. */
+extern Path *path_compile(const JsonbValue *json, const Scope *scope, const char *field);
+extern Template *template_compile(const JsonbValue *json, const Scope *scope, const char *field);
+
+/* A predicate that cannot be decided does not hold. */
+extern bool path_holds(const Path *path, const Facts *facts);
+
+/* NULL if a "$from" at the top finds nothing. Deeper down, that member is left out. */
+extern Jsonb *template_fill(const Template *template, const Facts *facts);
+
+/* Whether it depends on the inputs alone. */
+extern bool template_is_early(const Template *template);
+
+/* For an object: only the members that depend on the inputs alone. */
+extern Jsonb *template_fill_early(const Template *template, Jsonb *inputs);
+
+#endif
