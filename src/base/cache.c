@@ -31,7 +31,8 @@ static List *watched;
 static void
 on_relation_change(Datum argument, Oid relation)
 {
-	if (!OidIsValid(relation) || list_member_oid(watched, relation))
+	if (!OidIsValid(relation) || list_member_oid(watched, relation) ||
+		list_member_oid(watched, InvalidOid))
 		is_stale = true;
 }
 

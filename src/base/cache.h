@@ -23,7 +23,10 @@ extern void *cache_get(Cache *cache, const char *key);
 /* Call after changing configuration. Other backends notice when the transaction commits. */
 extern void cache_invalidate(void);
 
-/* For a loader whose entry depends on the definition of this relation. */
+/*
+ * For a loader whose entry depends on the definition of this relation. InvalidOid, for a name that
+ * was not found, watches them all.
+ */
 extern void cache_watch(Oid relation);
 
 #endif

@@ -17,6 +17,9 @@
 
 #define LONGEST_DEFERRAL SECONDS(2)
 
+/* Enough that a batch is mostly one partner's, and few enough that a round is over quickly. */
+#define ENTRIES_A_TURN 16
+
 static List *handlers;
 
 /* What the committing transaction has written. */
@@ -117,10 +120,10 @@ next_turn(Database *database, const Work *work)
 	pg_atomic_uint64 *given = &database->given_turn[work->lane][hash % TURN_BUCKETS];
 	uint64 served = pg_atomic_read_u64(&database->served_turn[work->lane]);
 	uint64 last = pg_atomic_read_u64(given);
-	uint64 turn = Max(served, last) + 1;
+	uint64 count = Max(served * ENTRIES_A_TURN, last + 1);
 
-	pg_atomic_write_u64(given, turn);
-	return (int64) turn;
+	pg_atomic_write_u64(given, count);
+	return (int64) (count / ENTRIES_A_TURN) + 1;
 }
 
 static void
@@ -176,10 +179,12 @@ queue_wakes_lead(void)
 static int
 compare_positions(const ListCell *a, const ListCell *b)
 {
-	int64 first = ((const Work *) lfirst(a))->position;
-	int64 second = ((const Work *) lfirst(b))->position;
+	const Work *first = lfirst(a);
+	const Work *second = lfirst(b);
 
-	return (first > second) - (first < second);
+	if (first->position != second->position)
+		return first->position < second->position ? -1 : 1;
+	return memcmp(first->subject.data, second->subject.data, UUID_LEN);
 }
 
 List *
