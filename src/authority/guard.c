@@ -7,9 +7,12 @@
  */
 #include "base/wisp.h"
 
+#include "access/transam.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "storage/lock.h"
 #include "tcop/utility.h"
 #include "utils/fmgroids.h"
@@ -17,16 +20,19 @@
 #include "utils/rls.h"
 
 #include "authority/guard.h"
+#include "authority/identity.h"
 #include "authority/sandbox.h"
 #include "base/cache.h"
 #include "base/compat.h"
 #include "base/roles.h"
+#include "base/settings.h"
 #include "worker/batch.h"
 #include "worker/process.h"
 
 struct Guards
 {
 	Oid agent;
+	Oid schema; /* of our interface */
 	List *guarded;
 	List *unguarded; /* kinds' tables that have lost a policy */
 	List *allowed;
@@ -52,6 +58,7 @@ load_guards(const char *key)
 	Rows *rows;
 
 	guards->agent = roles_agent();
+	guards->schema = get_namespace_oid("wisp", false);
 	rows = sql_run(&find, (Value){OIDOID, false, ObjectIdGetDatum(guards->agent)});
 	while (rows_next(rows))
 	{
@@ -122,6 +129,10 @@ check_permissions(CHECK_PERMS_PARAMETERS)
 	const Sandbox *sandbox = sandbox_running();
 	ListCell *cell;
 
+	/* We are not there to guard a parallel worker, and the code has asked for some. */
+	if (sandbox != NULL && max_parallel_workers_per_gather != 0 && max_parallel_workers != 0)
+		settings_set("max_parallel_workers", "0", GUC_ACTION_SAVE);
+
 	/* Foreign keys are checked as the table's owner, and show nothing to the tool. */
 	if (sandbox != NULL && !sql_is_ours() && !InNoForceRLSOperation())
 	{
@@ -172,8 +183,16 @@ process_utility(PlannedStmt *statement, const char *text, bool is_read_only,
 		statement, text, is_read_only, context, parameters, environment, receiver, completion);
 }
 
+/* A SECURITY DEFINER function could otherwise lend a tool the rest of our interface. */
+static bool
+is_withheld(const Guards *guards, Oid function)
+{
+	return function >= FirstNormalObjectId && !sql_is_ours() &&
+		   get_func_namespace(function) == guards->schema && !may_execute(function, guards->agent);
+}
+
 static void
-check_function(Oid function)
+check_function(const Sandbox *sandbox, Oid function)
 {
 	switch (function)
 	{
@@ -189,13 +208,20 @@ check_function(Oid function)
 		case F_PG_TRY_ADVISORY_LOCK_INT4_INT4:
 		case F_PG_TRY_ADVISORY_LOCK_SHARED_INT8:
 		case F_PG_TRY_ADVISORY_LOCK_SHARED_INT4_INT4:
+		case F_PG_ADVISORY_UNLOCK_INT8:
+		case F_PG_ADVISORY_UNLOCK_INT4_INT4:
+		case F_PG_ADVISORY_UNLOCK_SHARED_INT8:
+		case F_PG_ADVISORY_UNLOCK_SHARED_INT4_INT4:
+		case F_PG_ADVISORY_UNLOCK_ALL:
 			/* In the application's session we could not tell them from its own. */
 			if (my_worker == NULL)
 				ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-						errmsg("a check cannot take a session-level advisory lock"));
+						errmsg("a check cannot use session-level advisory locks"));
 			may_hold_session_locks = true;
 			break;
 		default:
+			if (is_withheld(sandbox->guards, function))
+				identity_refuse_in_tool();
 			break;
 	}
 }
@@ -204,7 +230,7 @@ static void
 on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void *argument)
 {
 	if (access == OAT_FUNCTION_EXECUTE && sandbox_running() != NULL)
-		check_function(object);
+		check_function(sandbox_running(), object);
 	if (previous_access_hook != NULL)
 		previous_access_hook(access, catalog, object, part, argument);
 }
