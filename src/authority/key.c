@@ -21,6 +21,12 @@ key_type(Oid column_type)
 			   : InvalidOid;
 }
 
+bool
+key_types_match(Oid a, Oid b)
+{
+	return (a == TEXTOID) == (b == TEXTOID) && (a == UUIDOID) == (b == UUIDOID);
+}
+
 static bool
 parse_integer(const char *id, int64 *number)
 {

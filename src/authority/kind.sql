@@ -76,13 +76,15 @@ GRANT EXECUTE ON FUNCTION wisp.reachable_organizations, wisp.reachable_sites,
 CREATE VIEW wisp_private.organization_records AS
 	SELECT id, name, remote_control_verified FROM wisp_private.organization
 	WHERE partner = wisp.current_partner()
-		AND id IN (SELECT unnest(wisp.reachable_organizations(NULL::text, 'organizations:read', false)));
+		AND id IN (SELECT unnest(wisp.reachable_organizations(NULL::text, 'organizations:read', true)));
 
+-- People belong to no organization, so one is seen from wherever they have any access.
 CREATE VIEW wisp_private.user_records AS
 	SELECT id, name, CASE WHEN suspended THEN 'suspended' ELSE 'active' END AS status, timezone
 	FROM wisp_private.person
 	WHERE partner = wisp.current_partner()
-		AND (SELECT wisp.reachable_organizations(NULL::text, 'users:read', false) <> '{}');
+		AND reach & (SELECT jsonb_build_object('permissions', ARRAY['*'], 'organizations',
+			wisp.reachable_organizations(NULL::text, 'users:read', true))::wisp.reach) <> '[]';
 
 INSERT INTO wisp_private.kind (name, shipped, relation, permission, id_column, label_column,
 	organization_column, status_column, columns) VALUES

@@ -78,19 +78,22 @@ condition_sql(const Kind *kind, const char *table, Column site, const char *perm
 	return sql.data + strlen(" AND ");
 }
 
+/* Those that the kind names and its table still has; NULL if there are none. */
 static const char *
 readable_columns(const Kind *kind)
 {
+	List *names = list_copy(kind->extra_columns);
 	StringInfoData list;
 	ListCell *cell;
 
-	initStringInfo(&list);
 	for (ColumnRole role = 0; role < COLUMN_ROLES; role++)
 		if (kind->columns[role] != NULL)
-			appendStringInfo(&list, ", %s", kind_column(kind, role));
-	foreach (cell, kind->extra_columns)
-		appendStringInfo(&list, ", %s", quote_identifier(lfirst(cell)));
-	return list.data + strlen(", ");
+			names = lappend(names, (char *) kind->columns[role]);
+	initStringInfo(&list);
+	foreach (cell, names)
+		if (get_attnum(kind->relation_oid, lfirst(cell)) > 0)
+			appendStringInfo(&list, ", %s", quote_identifier(lfirst(cell)));
+	return list.len > 0 ? list.data + strlen(", ") : NULL;
 }
 
 typedef struct Policies
@@ -190,9 +193,10 @@ kind_guard_table(const Kind *kind, bool may_enable_row_security)
 void
 kind_hide_columns(const Kind *kind)
 {
-	if (kind->problem == NULL)
-		sql_utility("REVOKE SELECT (%s) ON %s FROM wisp_agent", readable_columns(kind),
-					kind->relation);
+	const char *columns = readable_columns(kind);
+
+	if (columns != NULL)
+		sql_utility("REVOKE SELECT (%s) ON %s FROM wisp_agent", columns, kind->relation);
 }
 
 /* Row security stays enabled: the application may have come to rely on it. */
@@ -203,6 +207,8 @@ kind_unguard_table(const Kind *kind)
 
 	if (!OidIsValid(kind->relation_oid))
 		return;
+	if (!owns_relation(kind->relation_oid, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(kind->relation_oid));
 	policies = read_policies(kind);
 	sql_utility("REVOKE ALL ON %s FROM wisp_agent", kind->relation);
 	drop_policies(kind, &policies);

@@ -13,6 +13,7 @@
 
 #include "authority/directory.h"
 #include "authority/identity.h"
+#include "authority/key.h"
 #include "authority/kind.h"
 #include "base/argument.h"
 #include "base/cache.h"
@@ -117,14 +118,19 @@ read_kind(FunctionCallInfo fcinfo)
 	return kind;
 }
 
+/* Whether an index makes the id unique: by itself, or else together with this column. */
 static bool
-has_unique_id(const Kind *kind)
+has_unique_id(const Kind *kind, ColumnRole within)
 {
 	static Statement find = {
-		"SELECT FROM pg_index WHERE indrelid = $1 AND indisunique AND indisvalid AND indpred IS NULL AND indnkeyatts = 1 AND indkey[0] = $2"};
+		"SELECT FROM pg_index WHERE indrelid = $1 AND indisunique AND indisvalid AND indpred IS NULL"
+		"  AND (indkey::int2[])[:indnkeyatts - 1]::int[] <@ ARRAY[$2, $3]"};
 
+	if (kind->columns[within] == NULL)
+		within = COLUMN_ID;
 	return sql_run(&find, (Value){OIDOID, false, ObjectIdGetDatum(kind->relation_oid)},
-				   value_int(get_attnum(kind->relation_oid, kind->columns[COLUMN_ID])))
+				   value_int(get_attnum(kind->relation_oid, kind->columns[COLUMN_ID])),
+				   value_int(get_attnum(kind->relation_oid, kind->columns[within])))
 			   ->count > 0;
 }
 
@@ -143,11 +149,22 @@ check_parent(const Kind *kind, const char *name)
 		if (strcmp(ancestor->name, kind->name) == 0)
 			report_invalid("kind \"%s\" cannot be its own ancestor", kind->name);
 
+	if (!key_types_match(kind->types[COLUMN_PARENT], parent->types[COLUMN_ID]))
+		report_invalid("\"parent_column\" is of type %s, and the id of kind \"%s\" is of type %s",
+					   format_type_be(kind->types[COLUMN_PARENT]), name,
+					   format_type_be(parent->types[COLUMN_ID]));
+
 	/* Otherwise a row would belong to every partner that has a parent with that id. */
 	if (kind->columns[COLUMN_PARTNER] == NULL && parent->columns[COLUMN_PARTNER] != NULL &&
-		!has_unique_id(parent))
+		!has_unique_id(parent, COLUMN_ID))
 		report_invalid(
 			"kind \"%s\" needs a \"partner_column\", since the ids of its parent are not unique across partners",
+			kind->name);
+
+	/* Or to every organization that has one. */
+	if (kind->columns[COLUMN_ORGANIZATION] == NULL && !has_unique_id(parent, COLUMN_PARTNER))
+		report_invalid(
+			"kind \"%s\" needs an \"organization_column\", since no index makes the ids of its parent unique",
 			kind->name);
 }
 
