@@ -37,7 +37,8 @@ SQL_FUNCTION(wisp_put_partner)
 	installation_claim();
 	if (sql_execute(&insert, values, lengthof(values))->count == 0)
 	{
-		directory_require_partner(id);
+		if (!directory_has_partner(id))
+			directory_report_needed("name", "partner", id);
 		if (sql_execute(&update, values, lengthof(values))->count > 0 && plan != NULL)
 			grants_follow_partner(id);
 	}
@@ -114,18 +115,18 @@ SQL_FUNCTION(wisp_drop_person)
 
 SQL_FUNCTION(wisp_drop_partner)
 {
-	static Statement lock = {
-		"SELECT ARRAY(SELECT id FROM wisp_private.person WHERE partner = $1) FROM wisp_private.partner WHERE id = $1 FOR UPDATE"};
+	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR UPDATE"};
+	static Statement find_people = {
+		"SELECT ARRAY(SELECT id FROM wisp_private.person WHERE partner = $1)"};
 	static Statement drop = {"DELETE FROM wisp_private.partner WHERE id = $1"};
 	const char *id;
-	Rows *row;
 
 	identity_refuse_in_tool();
 	arguments_require(fcinfo, 1);
 	id = argument_host_id(fcinfo, 0);
-	if ((row = sql_row(&lock, value_text(id))) == NULL)
+	if (sql_run(&lock, value_text(id))->count == 0)
 		PG_RETURN_BOOL(false);
-	directory_drop_people(id, row_texts(row));
+	directory_drop_people(id, row_texts(sql_row(&find_people, value_text(id))));
 	directory_drop_organizations(id, directory_organizations(id));
 	sql_run(&drop, value_text(id));
 	PG_RETURN_BOOL(true);

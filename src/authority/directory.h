@@ -33,7 +33,11 @@ extern const char *directory_partner_of_organization(const char *organization, c
 /* The partner in a result of at most two rows; NULL if it has none. */
 extern const char *directory_only_partner(Rows *partners, const char *noun, const char *id);
 
+extern bool directory_has_partner(const char *partner);
 extern void directory_require_partner(const char *partner);
+
+/* Raises the error for a put that would add something, and leaves out a field that this takes. */
+extern void directory_report_needed(const char *field, const char *noun, const char *id);
 
 /* The ids of a partner's organizations. */
 extern List *directory_organizations(const char *partner);

@@ -53,13 +53,32 @@ directory_partner_of_organization(const char *organization, const char *partner)
 	return find_partner(&by_id, &by_both, "organization", organization, partner);
 }
 
-void
-directory_require_partner(const char *partner)
+bool
+directory_has_partner(const char *partner)
 {
 	static Statement find = {"SELECT FROM wisp_private.partner WHERE id = $1"};
 
-	if (sql_run(&find, value_text(partner))->count == 0)
+	return sql_run(&find, value_text(partner))->count > 0;
+}
+
+void
+directory_require_partner(const char *partner)
+{
+	if (!directory_has_partner(partner))
 		report_not_found("partner", partner);
+}
+
+/* As a foreign key would, keeps drop_partner() from leaving the new row behind. */
+static bool
+insert_member(Statement *insert, const Value *values, int count, const char *partner)
+{
+	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR KEY SHARE"};
+
+	if (sql_execute(insert, values, count)->count == 0)
+		return false;
+	if (sql_run(&lock, value_text(partner))->count == 0)
+		report_not_found("partner", partner);
+	return true;
 }
 
 List *
@@ -83,8 +102,8 @@ directory_estate(const char *partner)
 	return reach_of_places("*", places, list_length(organizations));
 }
 
-static void
-report_needed_for_new(const char *field, const char *noun, const char *id)
+void
+directory_report_needed(const char *field, const char *noun, const char *id)
 {
 	ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 			errmsg("\"%s\" is needed for the new %s \"%s\"", field, noun, id));
@@ -118,11 +137,11 @@ directory_put_organization(const char *partner, const OrganizationChange *change
 	Value values[] = {value_text(partner), value_text(change->id), value_text(change->name),
 					  change->remote_control_verified};
 
-	if (sql_execute(&insert, values, lengthof(values))->count > 0 ||
+	if (insert_member(&insert, values, lengthof(values), partner) ||
 		sql_execute(&update, values, lengthof(values))->count > 0)
 		return;
 	if (change->name == NULL)
-		report_needed_for_new("name", "organization", change->id);
+		directory_report_needed("name", "organization", change->id);
 	report_shared_organization(change->id);
 }
 
@@ -151,7 +170,17 @@ directory_follow_kinds(void)
 	sql_run(&mark, value_bool(is_needed));
 }
 
-/* POSIX forms such as "UTC+3" are refused, since their sign is the opposite of what people mean. */
+/* Such as "UTC+3", or "Europe/Berlin+1", which is a fixed offset abbreviated "Europe/Berlin". */
+static bool
+is_posix_form(const char *name, const pg_tz *zone)
+{
+	pg_time_t epoch = 0;
+
+	return strpbrk(name, "0123456789") != NULL &&
+		   (strchr(name, '/') == NULL || strchr(pg_localtime(&epoch, zone)->tm_zone, '/') != NULL);
+}
+
+/* POSIX forms are refused, since their sign is the opposite of what people mean. */
 static const char *
 clean_timezone(const char *given)
 {
@@ -160,8 +189,8 @@ clean_timezone(const char *given)
 
 	if (name == NULL)
 		return NULL;
-	zone = strchr(name, '/') != NULL || strpbrk(name, "0123456789") == NULL ? pg_tzset(name) : NULL;
-	if (zone == NULL || name[0] == '\0')
+	zone = pg_tzset(name);
+	if (zone == NULL || name[0] == '\0' || is_posix_form(name, zone))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"timezone\" cannot be \"%s\"", text_clip(name, MAX_ID_BYTES)),
 				errhint("Use a name from pg_timezone_names, such as \"Europe/Berlin\"."));
@@ -195,11 +224,11 @@ directory_put_person(const char *partner, const PersonChange *change)
 
 	if (change->name != NULL && change->reach != NULL)
 	{
-		if (sql_execute(&insert, values, lengthof(values))->count > 0)
+		if (insert_member(&insert, values, lengthof(values), partner))
 			return;
 	}
 	else if (sql_execute(&find, values, 2)->count == 0)
-		report_needed_for_new(change->name == NULL ? "name" : "reach", "person", change->id);
+		directory_report_needed(change->name == NULL ? "name" : "reach", "person", change->id);
 
 	if (sql_execute(&update, values, lengthof(values))->count == 0)
 		return;

@@ -3,6 +3,8 @@
  */
 #include "base/wisp.h"
 
+#include <math.h>
+
 #include "utils/numeric.h"
 
 #include "authority/grant.h"
@@ -35,12 +37,24 @@ plan_get(const char *name)
 Value
 argument_cents(FunctionCallInfo fcinfo, int n)
 {
-	if (!PG_ARGISNULL(n) &&
-		!(DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, PG_GETARG_DATUM(n))) >= 0))
+	double cents =
+		PG_ARGISNULL(n)
+			? 0
+			: DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, PG_GETARG_DATUM(n)));
+
+	if (!isfinite(cents) || cents < 0)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("\"%s\" must be a number of cents, zero or more", argument_field(fcinfo, n)));
 	return value_argument(fcinfo, n, NUMERICOID);
+}
+
+/* Returns whether the plan includes Wisp, which nobody else can change until we commit. */
+static bool
+lock_plan(const char *name)
+{
+	definition_lock("plan");
+	return plan_get(name)->includes_wisp;
 }
 
 /* Grants pause or resume when their partner's plan loses or gains Wisp. */
@@ -72,7 +86,7 @@ SQL_FUNCTION(wisp_put_plan)
 	identity_refuse_in_tool();
 	arguments_require(fcinfo, 3);
 	name = argument_name(fcinfo, 0);
-	included_before = plan_get(name)->includes_wisp;
+	included_before = lock_plan(name);
 	if (row_bool(sql_row(&put, value_text(name), value_argument(fcinfo, 1, BOOLOID),
 						 argument_cents(fcinfo, 2), argument_cents(fcinfo, 3))))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -90,7 +104,7 @@ SQL_FUNCTION(wisp_drop_plan)
 	identity_refuse_in_tool();
 	arguments_require(fcinfo, 1);
 	name = argument_name(fcinfo, 0);
-	included_before = plan_get(name)->includes_wisp;
+	included_before = lock_plan(name);
 	was_there = definition_drop("plan", name);
 	follow_plan(name, included_before);
 	PG_RETURN_BOOL(was_there);
