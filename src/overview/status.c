@@ -23,13 +23,19 @@ says(bool is_ok, const char *text, const char **detail)
 }
 
 static bool
+is_held(void)
+{
+	return installation_state() == INSTALLATION_HELD;
+}
+
+static bool
 check_installation(const char **detail)
 {
 	if (!installation_is_usable())
 		return says(
 			false, "the library is at version " WISP_VERSION ": run ALTER EXTENSION pg_wisp UPDATE",
 			detail);
-	if (installation_state() == INSTALLATION_HELD)
+	if (is_held())
 		return says(false, "held: this database is a copy, and does nothing until wisp.activate()",
 					detail);
 	return says(true,
@@ -66,6 +72,8 @@ check_launcher(const char **detail)
 static bool
 check_coordinator(const char **detail)
 {
+	if (is_held())
+		return says(true, "none runs in a held copy", detail);
 	if (count_workers(LEAD, FIRST_HELPER) == 0)
 		return check_running(false, detail);
 	return says(true,
@@ -77,6 +85,8 @@ check_coordinator(const char **detail)
 static bool
 check_publisher(const char **detail)
 {
+	if (is_held())
+		return says(true, "none runs in a held copy", detail);
 	return check_running(count_workers(PUBLISHER, LEAD) > 0, detail);
 }
 
@@ -85,12 +95,18 @@ check_worker_slots(const char **detail)
 {
 	const Database *database = shared_database();
 
-	if (database == NULL && !RecoveryInProgress())
+	if (RecoveryInProgress() || is_held())
+		return says(true, "none is needed", detail);
+	if (database == NULL)
+	{
+		/* Nothing else has told the launcher of a database that was made from a template. */
+		shared_request_workers();
 		return says(false,
 					psprintf("this database has no workers yet; a cluster serves at most %d",
 							 MAX_DATABASES),
 					detail);
-	if (database != NULL && database->is_short_of_workers)
+	}
+	if (database->is_short_of_workers)
 		return says(false, "a worker could not start: raise max_worker_processes", detail);
 	return says(true, "enough", detail);
 }
@@ -164,12 +180,16 @@ check_commands(const char **detail)
 	return answer(sql_row(&count), detail);
 }
 
-/* A listener hears nothing while it is in a transaction, and keeps NOTIFY's queue from emptying. */
+/*
+ * A listener hears nothing while it is in a transaction, and keeps NOTIFY's queue from emptying.
+ * Any client is idle for a moment between two statements, which is no fault.
+ */
 static bool
 check_listeners(const char **detail)
 {
 	static Statement find = {
-		"SELECT count(*) = 0, coalesce('idle in a transaction: ' || string_agg(format('pid %s (%s)', pid, application_name), ', ')"
+		"SELECT (min(state_change) < clock_timestamp() - interval '1 s') IS NOT TRUE,"
+		"  coalesce('idle in a transaction: ' || string_agg(format('pid %s (%s)', pid, application_name), ', ')"
 		"  || '; ', '') || format('the NOTIFY queue is %s%% full', round(100 * pg_notification_queue_usage())) "
 		"FROM pg_stat_activity WHERE pid::text = ANY ($1) AND state LIKE 'idle in transaction%'",
 		STATEMENT_SCANNING};
@@ -215,11 +235,11 @@ SQL_FUNCTION(wisp_status)
 
 SQL_FUNCTION(wisp_activate)
 {
-	bool is_held;
+	bool was_held;
 
 	identity_refuse_in_tool();
-	is_held = installation_state() == INSTALLATION_HELD;
-	if (is_held)
+	was_held = is_held();
+	if (was_held)
 		installation_take_over();
-	PG_RETURN_BOOL(is_held);
+	PG_RETURN_BOOL(was_held);
 }

@@ -35,6 +35,7 @@ wait_until_active(void)
 	{
 		process_sleep(SECONDS(settings.coordinator_tick));
 		process_check_signals();
+		process_check_installation();
 	}
 }
 

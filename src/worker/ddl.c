@@ -12,12 +12,18 @@
 #include "tcop/utility.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/wait_event.h"
 
+#include "base/clock.h"
 #include "base/compat.h"
 #include "base/hook.h"
 #include "base/sql.h"
 #include "worker/ddl.h"
 #include "worker/shared.h"
+
+/* As long as PostgreSQL itself waits for a database's sessions to leave. */
+#define LONGEST_STOP SECONDS(5)
+#define STOP_POLL_MS 2
 
 typedef void (*DropFunction)(void);
 
@@ -31,6 +37,33 @@ void
 ddl_on_drop_extension(void (*function)(void))
 {
 	hook_add(drop_hook, function);
+}
+
+static bool
+has_workers(const Database *database)
+{
+	bool found = false;
+
+	LWLockAcquire(shared->lock, LW_SHARED);
+	for (int place = 0; place < MAX_WORKERS; place++)
+		found |= database->workers[place].state == WORKER_RUNNING;
+	LWLockRelease(shared->lock);
+	return found;
+}
+
+/* DROP DATABASE (FORCE) refuses an ordinary owner while a superuser's process is still there. */
+static void
+wait_for_workers(const Database *database)
+{
+	TimestampTz give_up_at = GetCurrentTimestamp() + LONGEST_STOP;
+
+	while (has_workers(database) && GetCurrentTimestamp() < give_up_at)
+	{
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, STOP_POLL_MS,
+				  PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+	}
 }
 
 /* Stops a database's workers until this transaction ends. They then look for the extension anew. */
@@ -52,6 +85,8 @@ pause_workers(Oid oid)
 	}
 	LWLockRelease(shared->lock);
 	MemoryContextSwitchTo(caller);
+	if (database != NULL)
+		wait_for_workers(database);
 }
 
 static void
@@ -67,7 +102,7 @@ resume_workers(XactEvent event, void *argument)
 		Database *database = lfirst(cell);
 
 		database->pauses--;
-		database->is_requested = true;
+		shared_note_request(database);
 	}
 	LWLockRelease(shared->lock);
 	paused = NIL;
@@ -85,11 +120,23 @@ is_template(Oid oid)
 	return flag;
 }
 
+static DefElem *
+find_option(List *options, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+		if (strcmp(((DefElem *) lfirst(cell))->defname, name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
 /* The database that the command needs to itself, or whose connections it allows or forbids. */
 static const char *
 database_to_vacate(Node *command)
 {
-	ListCell *cell;
+	List *options;
+	DefElem *source;
 
 	switch (nodeTag(command))
 	{
@@ -100,16 +147,14 @@ database_to_vacate(Node *command)
 					   ? ((RenameStmt *) command)->subname
 					   : NULL;
 		case T_AlterDatabaseStmt:
+			options = ((AlterDatabaseStmt *) command)->options;
+			if (find_option(options, "tablespace") == NULL &&
+				find_option(options, "allow_connections") == NULL)
+				return NULL;
 			return ((AlterDatabaseStmt *) command)->dbname;
 		case T_CreatedbStmt:
-			foreach (cell, ((CreatedbStmt *) command)->options)
-			{
-				DefElem *option = lfirst(cell);
-
-				if (strcmp(option->defname, "template") == 0 && option->arg != NULL)
-					return defGetString(option);
-			}
-			return "template1";
+			source = find_option(((CreatedbStmt *) command)->options, "template");
+			return source != NULL && source->arg != NULL ? defGetString(source) : "template1";
 		default:
 			return NULL;
 	}
@@ -129,11 +174,43 @@ vacate_database(Node *command)
 }
 
 static bool
+is_installed(void)
+{
+	return OidIsValid(get_extension_oid("pg_wisp", true));
+}
+
+static Oid
+extension_owner(void)
+{
+	static Statement find = {"SELECT extowner FROM pg_extension WHERE extname = 'pg_wisp'",
+							 STATEMENT_CURRENT};
+	Caller caller = sql_become_owner();
+	Rows *row = sql_row(&find);
+
+	sql_become_caller(caller);
+	return row != NULL ? DatumGetObjectId(row_datum(row)) : InvalidOid;
+}
+
+/* Whether the command would drop the extension, and its user may. */
+static bool
 drops_extension(Node *command)
 {
-	return IsA(command, DropStmt) && ((DropStmt *) command)->removeType == OBJECT_EXTENSION &&
-		   list_member(((DropStmt *) command)->objects, makeString("pg_wisp")) &&
-		   OidIsValid(get_extension_oid("pg_wisp", true));
+	ListCell *cell;
+
+	if (IsA(command, DropStmt))
+		return ((DropStmt *) command)->removeType == OBJECT_EXTENSION &&
+			   list_member(((DropStmt *) command)->objects, makeString("pg_wisp")) &&
+			   is_installed() && has_privs_of_role(GetUserId(), extension_owner());
+	if (!IsA(command, DropOwnedStmt) || !is_installed())
+		return false;
+	foreach (cell, ((DropOwnedStmt *) command)->roles)
+	{
+		Oid role = get_rolespec_oid(lfirst(cell), false);
+
+		if (role == extension_owner())
+			return has_privs_of_role(GetUserId(), role);
+	}
+	return false;
 }
 
 static bool
@@ -141,9 +218,16 @@ installs_extension(Node *command)
 {
 	if (IsA(command, CreateExtensionStmt))
 		return strcmp(((CreateExtensionStmt *) command)->extname, "pg_wisp") == 0 &&
-			   !OidIsValid(get_extension_oid("pg_wisp", true));
+			   !is_installed();
 	return IsA(command, AlterExtensionStmt) &&
 		   strcmp(((AlterExtensionStmt *) command)->extname, "pg_wisp") == 0;
+}
+
+static bool
+stops_listening(Node *command)
+{
+	return (IsA(command, UnlistenStmt) && ((UnlistenStmt *) command)->conditionname == NULL) ||
+		   (IsA(command, DiscardStmt) && ((DiscardStmt *) command)->target == DISCARD_ALL);
 }
 
 static void
@@ -151,9 +235,11 @@ before_command(Node *command)
 {
 	if (IsA(command, ListenStmt))
 		shared->listeners[MY_BACKEND_NUMBER] = MyProcPid;
+	else if (stops_listening(command))
+		shared->listeners[MY_BACKEND_NUMBER] = 0;
 	else if (installs_extension(command) && superuser())
 		pause_workers(MyDatabaseId);
-	else if (drops_extension(command) && superuser())
+	else if (drops_extension(command))
 	{
 		Caller caller = sql_become_owner();
 
@@ -165,12 +251,14 @@ before_command(Node *command)
 		vacate_database(command);
 }
 
-/* A prepared transaction stored its work without ringing for it. */
+/* A prepared transaction stored its work, or let this database act, without telling anybody. */
 static void
 after_commit_prepared(void)
 {
 	Database *database = shared_database();
 
+	if ((database == NULL || database->state != DATABASE_SERVED) && is_installed())
+		shared_request_workers();
 	if (database == NULL)
 		return;
 	pg_atomic_write_u32(&database->has_events, 1);

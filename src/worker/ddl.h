@@ -6,7 +6,7 @@
 
 extern void ddl_init(void);
 
-/* Called just before DROP EXTENSION, as the extension's owner. */
+/* Called just before the extension is dropped, as the extension's owner. */
 extern void ddl_on_drop_extension(void (*function)(void));
 
 #endif

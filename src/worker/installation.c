@@ -163,7 +163,7 @@ store_origin(bool replace)
 		"INSERT INTO wisp_private.origin (fingerprint, timeline) VALUES ($1, $2) "
 		"ON CONFLICT (is_only) DO UPDATE SET fingerprint = $1, timeline = $2 WHERE $3"};
 
-	PreventCommandDuringRecovery("a function that changes the directory");
+	PreventCommandDuringRecovery(replace ? "wisp.activate()" : "wisp.put_partner()");
 	sql_run(&store, value_text(fingerprint()), value_bigint(GetWALInsertionTimeLine()),
 			value_bool(replace));
 	cache_invalidate();

@@ -3,7 +3,7 @@
  *
  * It keeps no state of its own about them, so it can itself be restarted at any time. To learn
  * which databases have the extension it starts a lead coordinator in each, one at a time; a lead
- * that does not find the extension retires its database's slot.
+ * that finds nothing to serve retires its database's slot.
  */
 #include "base/wisp.h"
 
@@ -23,6 +23,7 @@
 #include "worker/shared.h"
 
 #define RELAUNCH_GAP MILLISECONDS(200)
+#define MOST_DOUBLINGS 7
 #define START_TIMEOUT SECONDS(10)
 
 PGDLLEXPORT void wisp_launcher_main(Datum argument);
@@ -80,6 +81,23 @@ list_open_databases(void)
 	return oids;
 }
 
+/* Takes the lock. The list is newer than every request, which may be for a database just opened. */
+static List *
+lock_with_open_databases(void)
+{
+	for (;;)
+	{
+		uint32 requests = shared->requests;
+		List *oids = list_open_databases();
+
+		LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+		if (requests == shared->requests)
+			return oids;
+		LWLockRelease(shared->lock);
+		list_free(oids);
+	}
+}
+
 static bool
 launch(Database *database, int place)
 {
@@ -102,6 +120,21 @@ is_needed(const Database *database, int place)
 		return true;
 	return database->state == DATABASE_SERVED &&
 		   (place == PUBLISHER || database->workers[place].is_wanted);
+}
+
+/* Longer each time for a worker that cannot even connect. */
+static Span
+relaunch_gap(const Worker *worker)
+{
+	return RELAUNCH_GAP << Min(Max(worker->launches - 1, 0), MOST_DOUBLINGS);
+}
+
+/* A database that cannot be entered must not keep the others from being looked at. */
+static bool
+is_being_checked(const Database *database)
+{
+	return OidIsValid(database->oid) && database->state != DATABASE_SERVED &&
+		   database->pauses == 0 && database->workers[LEAD].launches <= 1;
 }
 
 static void
@@ -140,12 +173,13 @@ supervise(Database *database, const List *open_databases)
 			kill(worker->pid, SIGTERM);
 		if (worker->state == WORKER_STOPPED && is_needed(database, place))
 		{
-			if (age >= 0 && age < RELAUNCH_GAP)
+			if (age >= 0 && age < relaunch_gap(worker))
 				is_unsettled = true;
 			else if (launch(database, place))
 			{
 				worker->state = WORKER_STARTING;
 				worker->launched_at = now;
+				worker->launches++;
 			}
 			else
 				is_short = true;
@@ -169,18 +203,16 @@ supervise(Database *database, const List *open_databases)
 static bool
 supervise_all(List **unvisited)
 {
-	List *open_databases = list_open_databases();
+	List *open_databases = lock_with_open_databases();
 	bool is_unsettled = false;
 	bool is_checking = false;
 
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	for (Database *database = shared->databases; database < shared->databases + MAX_DATABASES;
 		 database++)
 	{
 		if (OidIsValid(database->oid))
 			is_unsettled |= supervise(database, open_databases);
-		is_checking |= OidIsValid(database->oid) && database->state != DATABASE_SERVED &&
-					   database->pauses == 0;
+		is_checking |= is_being_checked(database);
 	}
 	if (!is_checking && *unvisited != NIL && shared_reserve_database(llast_oid(*unvisited)) != NULL)
 	{

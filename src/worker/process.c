@@ -17,6 +17,8 @@
 #include "worker/launcher.h"
 #include "worker/process.h"
 
+#define STATISTICS_DELAY SECONDS(1)
+
 Database *my_database;
 Worker *my_worker;
 
@@ -78,21 +80,23 @@ take_slot(void)
 	return assignment.database;
 }
 
-static void
-check_installation(void)
+void
+process_check_installation(void)
 {
 	bool is_usable;
 
 	StartTransactionCommand();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	is_usable = installation_is_usable();
+	is_usable = installation_is_usable() && installation_state() != INSTALLATION_HELD;
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 
-	if (is_usable && my_database->state == DATABASE_SERVED)
-		return;
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	my_worker->launches = 0;
 	my_database->state = is_usable ? DATABASE_SERVED : DATABASE_RETIRING;
+
+	/* A lead may have looked later than we did, so the last word is for the next one. */
+	my_database->is_requested |= !is_usable && MY_PLACE != LEAD;
 	LWLockRelease(shared->lock);
 	if (!is_usable)
 		proc_exit(0);
@@ -112,7 +116,7 @@ process_start(void)
 		if (GetConfigOption(fixed_settings[i][0], true, false) != NULL)
 			SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
 	CommitTransactionCommand();
-	check_installation();
+	process_check_installation();
 }
 
 bool
@@ -152,7 +156,7 @@ process_transact(const char *activity, void (*function)(void *), void *argument)
 
 	/* The extension may have gone with its owner or its schema. */
 	if (sqlstate != 0 && !is_contention(sqlstate))
-		check_installation();
+		process_check_installation();
 	pgstat_report_activity(STATE_IDLE, NULL);
 	return sqlstate;
 }
@@ -175,12 +179,14 @@ void
 process_sleep(Span longest)
 {
 	/* Statistics that are not yet sent would hide our dead rows from autovacuum. */
-	long until_statistics = pgstat_report_stat(false);
-	long milliseconds = (long) ((Min(longest, HOURS(1)) + 999) / 1000);
+	bool has_statistics = pgstat_report_stat(false) > 0;
+	Span span = Min(Max(longest, 0), has_statistics ? STATISTICS_DELAY : HOURS(1));
+	int events = WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+						   (long) ((span + 999) / 1000), PG_WAIT_EXTENSION);
 
-	if (until_statistics > 0)
-		milliseconds = Min(milliseconds, until_statistics);
-	WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, Max(milliseconds, 0),
-			  PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
+
+	/* Unforced, it takes the end of the last transaction for the time now, and would wait on. */
+	if (has_statistics && (events & WL_TIMEOUT) != 0 && span == STATISTICS_DELAY)
+		pgstat_report_stat(true);
 }

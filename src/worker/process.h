@@ -16,6 +16,9 @@ extern Worker *my_worker;
 /* Takes the assigned slot and connects. Does not return if there is nothing to serve. */
 extern void process_start(void);
 
+/* Ends this database's workers if the extension is gone, in another version, or held. */
+extern void process_check_installation(void);
+
 /*
  * Runs the function in a transaction of its own, under one snapshot that stays active throughout.
  * Returns 0, or the SQLSTATE of the error that rolled it back, which is logged unless it only
@@ -28,7 +31,7 @@ extern bool is_contention(int sqlstate);
 /* Handles signals. Returns whether the settings were read again. */
 extern bool process_check_signals(void);
 
-/* Sleeps until woken, or for this long. */
+/* Sleeps until woken, or for at most this long. */
 extern void process_sleep(Span longest);
 
 #endif

@@ -102,11 +102,25 @@ shared_reserve_database(Oid oid)
 		database->oid = oid;
 		database->state = DATABASE_UNCHECKED;
 		database->is_short_of_workers = false;
+		for (int place = 0; place < MAX_WORKERS; place++)
+		{
+			database->workers[place].is_wanted = false;
+			database->workers[place].launches = 0;
+		}
 
 		/* We cannot know how the last run ended. */
 		pg_atomic_write_u32(&database->is_suspect, 1);
 	}
 	return database;
+}
+
+void
+shared_note_request(Database *database)
+{
+	Assert(LWLockHeldByMe(shared->lock));
+	database->is_requested = true;
+	database->workers[LEAD].launches = 0;
+	shared->requests++;
 }
 
 void
@@ -117,7 +131,7 @@ shared_request_workers(void)
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	database = shared_reserve_database(MyDatabaseId);
 	if (database != NULL)
-		database->is_requested = true;
+		shared_note_request(database);
 	LWLockRelease(shared->lock);
 	shared_wake(shared->launcher);
 }

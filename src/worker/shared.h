@@ -51,6 +51,7 @@ typedef struct Worker
 	bool is_wanted;
 	bool is_idle;
 	TimestampTz launched_at;
+	int launches; /* since it last got as far as looking for the extension */
 	pid_t pid;
 	char serving[MAX_ID_BYTES + 1]; /* the partner whose work it runs alone */
 
@@ -91,6 +92,7 @@ typedef struct Shared
 {
 	LWLock *lock;
 	Latch *volatile launcher;
+	volatile uint32 requests; /* counts them, under the lock */
 	Database databases[MAX_DATABASES];
 
 	/* Whether code of a given name, by hash, was slow when it last ran. */
@@ -112,6 +114,9 @@ extern Database *shared_database(void);
 
 /* Finds or takes a slot; NULL if all are taken. The caller holds the lock. */
 extern Database *shared_reserve_database(Oid oid);
+
+/* Has the launcher, once woken, look at a database anew. The caller holds the lock. */
+extern void shared_note_request(Database *database);
 
 /* Has the launcher look at this database. */
 extern void shared_request_workers(void);
