@@ -44,12 +44,14 @@ my %DEFAULT_SETTINGS = (
 	timezone => 'UTC');
 
 # Starts a server with the extension and the roles of roles.sql. Options: settings (a hash),
-# estate (load estate.sql), extension => 0 (create nothing), and those of Cluster's init.
+# estate (load estate.sql), work (load work.sql as well), extension => 0 (create nothing), and
+# those of Cluster's init.
 sub start_node
 {
 	my ($class, $name, %options) = @_;
 	my %settings = (%DEFAULT_SETTINGS, %{ delete $options{settings} // {} });
-	my $fixture = delete $options{estate} ? 'estate.sql' : 'roles.sql';
+	my ($estate, $work) = delete @options{qw(estate work)};
+	my $fixture = $work ? 'work.sql' : $estate ? 'estate.sql' : 'roles.sql';
 	my $extension = delete $options{extension} // 1;
 	my @initdb = ('--username=postgres', '--encoding=UTF8', '--locale=C', @{ $options{extra} // [] });
 
@@ -57,9 +59,16 @@ sub start_node
 	$self->init(%options, extra => \@initdb);
 	$self->append_conf('postgresql.conf', "$_ = " . literal($settings{$_})) for sort keys %settings;
 	$self->start;
-	$self->sql("CREATE EXTENSION pg_wisp;\n\\i " . literal(dirname(__FILE__) . "/$fixture"))
-	  if $extension;
+	$self->install($fixture) if $extension;
 	return $self;
+}
+
+# Creates the extension and loads a fixture of this folder. Takes the options of sql.
+sub install
+{
+	my ($self, $fixture, %options) = @_;
+	$self->sql("CREATE EXTENSION pg_wisp;\n\\i " . literal(dirname(__FILE__) . "/$fixture"), %options);
+	return;
 }
 
 # Opens a connection that stays open: see WispTest::Session. Takes role, database and vars.
@@ -144,6 +153,41 @@ sub advance_clock
 	my ($self, $seconds) = @_;
 	my $offset = $self->sql(q{SELECT setting FROM pg_settings WHERE name = 'wisp.clock_offset'});
 	$self->set('wisp.clock_offset' => $offset + $seconds);
+	return;
+}
+
+# Waits until all due work is done and all events are published. Takes database.
+sub wait_until_idle
+{
+	my ($self, %options) = @_;
+	$self->wait_until(
+		q{SELECT NOT EXISTS (SELECT FROM wisp_private.queue WHERE lane BETWEEN 1 AND 3)
+			AND NOT EXISTS (SELECT FROM wisp_private.outbox)}, 't', %options);
+	return;
+}
+
+# Waits until the database has its lead coordinator and its publisher. Takes database.
+sub wait_for_workers
+{
+	my ($self, %options) = @_;
+	$self->wait_until(
+		q{SELECT count(DISTINCT backend_type) FROM pg_stat_activity
+			WHERE datname = current_database() AND backend_type LIKE 'pg_wisp%' AND state IS NOT NULL},
+		2, %options);
+	return;
+}
+
+# Runs the function while the database postgres has no workers, as DDL on a database arranges.
+sub without_workers
+{
+	my ($self, $function) = @_;
+	my $session = $self->session;
+	$session->query('BEGIN; ALTER DATABASE postgres ALLOW_CONNECTIONS true');
+	$self->wait_until(
+		q{SELECT count(*) FROM pg_stat_activity WHERE datname = 'postgres' AND backend_type LIKE 'pg_wisp%'},
+		0);
+	$function->();
+	$session->query('ROLLBACK');
 	return;
 }
 

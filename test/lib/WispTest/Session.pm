@@ -32,7 +32,7 @@ sub new
 	return $self;
 }
 
-# Sends SQL that may block. Collect its result with answer or error.
+# Sends SQL that may block. Collect its result with answer, error or result.
 sub submit
 {
 	my ($self, $sql) = @_;
@@ -42,7 +42,7 @@ sub submit
 }
 
 # Waits for what was submitted. Returns its output, and its first error or ''.
-sub _collect
+sub result
 {
 	my ($self) = @_;
 	my $is_complete = sub { $self->{out} =~ /^$END\n/m && $self->{err} =~ /^$END\n/m };
@@ -70,7 +70,7 @@ sub _collect
 sub answer
 {
 	my ($self) = @_;
-	my ($out, $error) = $self->_collect;
+	my ($out, $error) = $self->result;
 	croak "SQL failed: $error" if $error ne '';
 	return $out;
 }
@@ -79,7 +79,7 @@ sub answer
 sub error
 {
 	my ($self) = @_;
-	return ($self->_collect)[1];
+	return ($self->result)[1];
 }
 
 sub query
