@@ -6,7 +6,13 @@ SET ROLE app_server;
 -- A record has its columns under their own names, and under ours.
 CALL run('ana', 'get_ticket', '{"id": 1}');
 CALL run('ana', 'get_device', '{"id": "acme-web"}');
+
+-- An id loses its outer spaces, unless a row has exactly that one.
+INSERT INTO app.devices VALUES ('acme-db ', 'acme', 'paris', 'spaced.acme.example', 'online');
 CALL run('ana', 'get_ticket', '{"id": " 1 "}', '$.id');
+CALL run('ana', 'get_device', '{"id": " acme-web "}', '$.id');
+CALL run('ana', 'get_device', '{"id": "acme-db "}', '$.id');
+DELETE FROM app.devices WHERE id = 'acme-db ';
 
 -- Hidden, missing and malformed ids are all the same.
 CALL run('cleo', 'get_ticket', '{"id": 3}');

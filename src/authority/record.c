@@ -148,12 +148,15 @@ usable_queries(const Kind *kind)
 static Rows *
 find_one(const Kind *kind, Statement *statement, const char *id)
 {
-	/* A text key is taken to the letter: a tool is given the same argument, and must find the same
-	 * row. */
 	Oid type = kind->types[COLUMN_ID];
-	Rows *rows =
-		run_query(kind, statement,
-				  VALUE_LIST({0}, key_value(type == TEXTOID ? id : text_try_host_id(id), type)));
+	const char *clean = text_try_host_id(id);
+	Rows *rows = NULL;
+
+	/* A text key may itself have outer spaces, or be a uuid in upper case. */
+	if (type == TEXTOID && !text_same(id, clean))
+		rows = run_query(kind, statement, VALUE_LIST({0}, value_text(id)));
+	if (rows == NULL || rows->count == 0)
+		rows = run_query(kind, statement, VALUE_LIST({0}, key_value(clean, type)));
 
 	if (rows->count > 1)
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
