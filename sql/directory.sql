@@ -105,3 +105,19 @@ SELECT wisp.drop_partner('p'), wisp.drop_partner('p'), wisp.put_partner('p', 'Ag
 RESET ROLE;
 :organizations;
 :people;
+
+-- A trigger can keep the directory in step. Partners that share ids see only their own rows.
+SET ROLE app_admin;
+CREATE TABLE app.customers (partner text, id text, name text);
+CREATE FUNCTION app.put_customer() RETURNS trigger LANGUAGE plpgsql
+	AS $$ BEGIN PERFORM wisp.put_organization(NEW.id, NEW.partner, NEW.name); RETURN NULL; END $$;
+CREATE TRIGGER put AFTER INSERT ON app.customers FOR EACH ROW EXECUTE FUNCTION app.put_customer();
+GRANT INSERT ON app.customers TO app_server;
+SELECT wisp.drop_kind('ticket'), wisp.register_kind('customer', 'app.customers', 'id', 'name', 'customers:read',
+	'id', partner_column => 'partner', enable_row_security => true);
+SET ROLE app_server;
+INSERT INTO app.customers VALUES ('northwind', '1', 'Ours'), ('contoso', '1', 'Theirs');
+SELECT wisp.put_person('ana', 'contoso', 'Ana', '{"permissions": ["*"], "organizations": "all"}');
+CALL run('ana', 'get_customer', '{"id": 1}', '$.label', partner => 'northwind');
+CALL run('ana', 'get_customer', '{"id": 1}', '$.label', partner => 'contoso');
+CALL run('ana', 'get_organization', '{"id": 1}', '$.label', partner => 'contoso');

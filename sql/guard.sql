@@ -143,3 +143,10 @@ CALL try('checked', 'SELECT pg_advisory_lock(1)');
 CALL try('checked', 'SELECT pg_advisory_unlock_all()');
 CALL try('checked', 'SELECT count(*) FROM app.owners_view');
 CALL try('checked', 'DELETE FROM app.tickets');
+
+-- Nothing runs as a wisp_agent that has been given privileges.
+RESET ROLE;
+ALTER ROLE wisp_agent BYPASSRLS;
+SELECT attempt($$SELECT wisp.call_tool('get_ticket', '{"id": 5}')$$, 'cleo');
+ALTER ROLE wisp_agent NOBYPASSRLS;
+CALL run('cleo', 'get_ticket', '{"id": 1}', '$.id');
