@@ -1,5 +1,5 @@
 /*
- * The service recovery recipe's own switch.
+ * What it takes to start the service recovery recipe.
  */
 #ifndef WISP_SERVICE_RECOVERY_H
 #define WISP_SERVICE_RECOVERY_H

@@ -19,7 +19,7 @@ VALUES ('service_recovery/1', true, $json${
 	"deadline": "24 h",
 	"inputs": {
 		"device_id": {"type": "string"},
-		"service": {"type": "string", "minLength": 1, "maxLength": 256, "pattern": "\\S"},
+		"service": {"type": "string", "minLength": 1, "maxLength": 256},
 		"signal_key": {"type": "string", "minLength": 1, "maxLength": 256, "optional": true}
 	},
 	"steps": [

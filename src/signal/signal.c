@@ -92,9 +92,11 @@ SQL_FUNCTION(wisp_signal)
 		PG_ARGISNULL(6) ? "medium"
 						: severities[text_choice(argument_text(fcinfo, 6), severities, "severity")];
 	const char *partner;
+	const char *type;
 	Place place;
 
 	arguments_require(fcinfo, 3);
+	type = text_keyword(argument_host_id(fcinfo, 0));
 	place = (Place){argument_host_id(fcinfo, 1), argument_host_id(fcinfo, 7)};
 	if (PG_ARGISNULL(4) != PG_ARGISNULL(5))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -105,11 +107,10 @@ SQL_FUNCTION(wisp_signal)
 
 	return id_datum(store_signal(
 		partner, argument_host_id(fcinfo, 8),
-		VALUE_LIST({0}, {0}, {0}, {0}, value_bool(true), value_text(argument_keyword(fcinfo, 0)),
+		VALUE_LIST({0}, {0}, {0}, {0}, value_bool(true), value_text(type),
 				   value_text(place.organization), value_text(place.site),
 				   value_text(argument_text(fcinfo, 2)), value_text(severity),
-				   value_text(argument_keyword(fcinfo, 4)),
-				   value_text(argument_host_id(fcinfo, 5)))));
+				   value_text(argument_name(fcinfo, 4)), value_text(argument_host_id(fcinfo, 5)))));
 }
 
 /* Hidden or not. The place is that of the last raising. */

@@ -15,7 +15,7 @@ struct Path
 	Datum compiled;
 	bool uses_inputs;
 	Bitmapset *steps;
-	bool is_plural; /* it has [*], so it gives an array however many items it finds */
+	bool is_plural; /* it has [*] outside a filter, so it gives an array however few it finds */
 };
 
 struct Template
@@ -77,6 +77,9 @@ note_step(Path *path, const char *name, const Scope *scope, const char *field)
 			continue;
 		if (name != NULL && i >= scope->visible_steps)
 			report_invalid("\"%s\" names step \"%s\", which has not run by then", field, name);
+		if (name != NULL && !bms_is_member(i, scope->with_results))
+			report_invalid("\"%s\" names step \"%s\", which calls no tool and has no result", field,
+						   name);
 		path->steps = bms_add_member(path->steps, i);
 		if (name != NULL)
 			return;
@@ -110,6 +113,7 @@ path_compile(const JsonbValue *json, const Scope *scope, const char *field)
 {
 	Path *path = palloc0(sizeof(Path));
 	bool is_in_string = false;
+	int depth = 0;
 	const char *at;
 
 	if (json == NULL || json->type != jbvString)
@@ -125,9 +129,13 @@ path_compile(const JsonbValue *json, const Scope *scope, const char *field)
 			at++;
 		else if (character == '"')
 			is_in_string = !is_in_string;
-		else if (character == '$' && !is_in_string)
+		else if (is_in_string)
+			continue;
+		else if (character == '$')
 			at = note_reference(path, at, scope, field);
-		else if (character == '[' && !is_in_string)
+		else if (character == '(' || character == ')')
+			depth += character == '(' ? 1 : -1;
+		else if (character == '[' && depth == 0)
 			path->is_plural |= *at == '*';
 	}
 	return path;
@@ -261,6 +269,17 @@ bool
 template_is_early(const Template *template)
 {
 	return template->is_early;
+}
+
+bool
+template_member_is_early(const Template *template, const char *key)
+{
+	ListCell *cell;
+
+	foreach (cell, template->children)
+		if (strcmp(((Template *) lfirst(cell))->key, key) == 0)
+			return ((Template *) lfirst(cell))->is_early;
+	return template->path == NULL || template->is_early;
 }
 
 Jsonb *

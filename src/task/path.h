@@ -13,7 +13,8 @@ typedef struct Scope
 {
 	List *inputs;
 	List *steps;
-	int visible_steps; /* how many of them can have run */
+	Bitmapset *with_results; /* the steps that call a tool */
+	int visible_steps;       /* how many of them can have run */
 } Scope;
 
 /* Where a path's document comes from. Only the parts that it names are fetched. */
@@ -42,6 +43,9 @@ extern Jsonb *template_fill(const Template *template, const Facts *facts);
 
 /* Whether it depends on the inputs alone. */
 extern bool template_is_early(const Template *template);
+
+/* The same, for one member of an object. One that is not there depends on nothing. */
+extern bool template_member_is_early(const Template *template, const char *key);
 
 /* For an object: only the members that depend on the inputs alone. */
 extern Jsonb *template_fill_early(const Template *template, Jsonb *inputs);

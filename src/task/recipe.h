@@ -61,6 +61,7 @@ struct Step
 	const char *name;
 	Path *when;
 	Wait *after;
+	bool can_fall_short;
 	int retry_from;
 	int retry_times;
 	void *details; /* its type's own */
@@ -86,7 +87,8 @@ extern const Recipe *recipe_of_version(const char *version);
 /* For the compile functions of step types. */
 extern const char *recipe_text(const JsonbValue *object, const char *key, const char *field);
 extern Span recipe_span(const JsonbValue *object, const char *key, const char *field);
-extern Wait *wait_compile(const JsonbValue *json, const Scope *scope, const char *field);
+extern Wait *wait_compile(Step *step, const JsonbValue *json, const Scope *scope,
+						  const char *field);
 extern StepResult wait_run(Task *task, const Wait *wait);
 
 #endif

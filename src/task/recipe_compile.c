@@ -186,10 +186,13 @@ compile_step(Step *step, const JsonbValue *json, const Scope *scope, int index)
 	if ((part = json_member(json, "when")) != NULL)
 		step->when = path_compile(part, scope, field_of(field, "when"));
 	if ((part = json_member(json, "after")) != NULL)
-		step->after = wait_compile(part, scope, field_of(field, "after"));
+		step->after = wait_compile(step, part, scope, field_of(field, "after"));
 	if ((part = json_member(json, "retry")) != NULL)
 		compile_retry(step, part, scope, index, field_of(field, "retry"));
 	step->type->compile(step, json, scope, field);
+	if (step->retry_from != NO_STEP && !step->can_fall_short)
+		report_invalid("\"%s.retry\" needs a \"check\", an \"expect\" or a wait for a signal",
+					   field);
 }
 
 Recipe *
@@ -213,13 +216,17 @@ recipe_compile(Jsonb *definition)
 	recipe->inputs = compile_inputs(inputs != NULL ? inputs : json_root(json_parse("{}")), &scope);
 	recipe->step_names = scope.steps = read_step_names(steps);
 
-	/* On a second round a step can see the results of later ones. */
 	foreach_element (step, steps)
+	{
 		has_retry |= json_member(step.value, "retry") != NULL;
+		if (json_member(step.value, tool_step.key) != NULL)
+			scope.with_results = bms_add_member(scope.with_results, step.index);
+	}
 
 	recipe->steps = palloc(sizeof(Step) * list_length(scope.steps));
 	foreach_element (step, steps)
 	{
+		/* On a second round a step can see the results of later ones. */
 		scope.visible_steps = has_retry ? list_length(scope.steps) : step.index;
 		compile_step(&recipe->steps[step.index], step.value, &scope, step.index);
 	}

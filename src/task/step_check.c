@@ -10,6 +10,7 @@ static void
 compile(Step *step, const JsonbValue *json, const Scope *scope, const char *field)
 {
 	step->details = path_compile(json_member(json, "check"), scope, psprintf("%s.check", field));
+	step->can_fall_short = true;
 }
 
 static StepResult

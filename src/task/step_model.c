@@ -3,7 +3,9 @@
  */
 #include "base/wisp.h"
 
+#include "agent/agent.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "task/task.h"
 
 static void
@@ -12,11 +14,22 @@ compile(Step *step, const JsonbValue *json, const Scope *scope, const char *step
 	static const char *const keys[] = {"agent", "prompt", NULL};
 	const JsonbValue *model = json_member(json, "model");
 	const char *field = psprintf("%s.model", step_field);
+	const char *agent;
 
 	json_check_keys(model, keys, field);
-	recipe_text(model, "agent", field);
+	if ((agent = recipe_text(model, "agent", field)) != NULL)
+		step->details = text_identifier(agent, psprintf("%s.agent", field));
 	if (recipe_text(model, "prompt", field) == NULL)
 		report_invalid("\"%s.prompt\" is required", field);
+}
+
+static void
+check(const Step *step, const char *field)
+{
+	const char *agent = step->details;
+
+	if (agent != NULL && !agent_exists(agent))
+		report_invalid("\"%s.model.agent\" names \"%s\", which is not an agent", field, agent);
 }
 
 static StepResult
@@ -25,4 +38,4 @@ run(Task *task, const Step *step)
 	return STEP_DONE;
 }
 
-const StepType model_step = {"model", NULL, compile, run};
+const StepType model_step = {"model", NULL, compile, run, check};

@@ -44,6 +44,7 @@ compile(Step *step, const JsonbValue *json, const Scope *scope, const char *fiel
 	if (json_member(json, "expect") != NULL)
 		details->expect =
 			path_compile(json_member(json, "expect"), &afterwards, psprintf("%s.expect", field));
+	step->can_fall_short |= details->expect != NULL;
 	details->within = recipe_span(json, "within", field);
 	if (details->within != 0 && details->expect == NULL)
 		report_invalid("\"%s.within\" needs \"expect\"", field);
@@ -103,6 +104,25 @@ end_step(Task *task, TaskState state, Outcome outcome, const char *what)
 	return task_end(task, state, outcome, psprintf("step \"%s\": %s", task->phase, what));
 }
 
+static StepResult
+wait_for_switch(Task *task)
+{
+	task_yield(task, LANE_HELD);
+	return task_park(task, WAITING_ON_SWITCH, 0);
+}
+
+/* The others were noted when the task started. */
+static bool
+has_late_target(const ToolStep *details, const Tool *tool)
+{
+	ListCell *cell;
+
+	foreach (cell, tool->targets)
+		if (!template_member_is_early(details->arguments, ((KindedArgument *) lfirst(cell))->name))
+			return true;
+	return false;
+}
+
 /* Gives the task its action, unless it must stop first. */
 static StepResult
 propose(Task *task, const Step *step)
@@ -127,16 +147,13 @@ propose(Task *task, const Step *step)
 	if (verdict == VERDICT_MUST_RUN_ALONE)
 		return task_yield(task, LANE_ALONE);
 	if (verdict == VERDICT_SWITCHED_OFF)
-	{
-		task_yield(task, LANE_HELD);
-		return task_park(task, WAITING_ON_SWITCH, 0);
-	}
+		return wait_for_switch(task);
 
 	action = task->action = palloc(sizeof(Action));
 	*action = (Action){id_new(), .task_id = task->id, .step = step->name};
 	task->actions_to_save = lappend(task->actions_to_save, action);
 	task->is_changed = true;
-	if (!template_is_early(details->arguments))
+	if (call.records != NIL && has_late_target(details, call.tool))
 		task_add_records(task, call.records);
 
 	if (!action_admit(action, &call, verdict))
@@ -173,8 +190,12 @@ static StepResult
 take_result(Task *task, const ToolStep *details, const Action *action)
 {
 	Facts facts = task_facts(task);
+	const char *reason;
 
 	task->detail = action->reason;
+	if (action->state == ACTION_QUEUED &&
+		authority_standing(task->authority, &reason) == STANDING_SWITCHED_OFF)
+		return wait_for_switch(task);
 	switch (action->state)
 	{
 		case ACTION_PENDING_APPROVAL:
@@ -196,9 +217,11 @@ take_result(Task *task, const ToolStep *details, const Action *action)
 		case ACTION_UNCERTAIN:
 			return end_step(task, TASK_HANDED_OFF, OUTCOME_UNKNOWN_EFFECT,
 							"its command may or may not have taken effect");
+		case ACTION_EXPIRED:
+			return end_step(task, TASK_HANDED_OFF, OUTCOME_UNRESOLVED, "its call expired");
 		default:
 			return end_step(task, TASK_HANDED_OFF, OUTCOME_UNRESOLVED,
-							psprintf("its call is %s", action_state_names[action->state]));
+							psprintf("its call was %s", action_state_names[action->state]));
 	}
 }
 

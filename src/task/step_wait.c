@@ -9,7 +9,7 @@
 #include "task/task.h"
 
 Wait *
-wait_compile(const JsonbValue *json, const Scope *scope, const char *field)
+wait_compile(Step *step, const JsonbValue *json, const Scope *scope, const char *field)
 {
 	static const char *const keys[] = {"for", "signal", "cleared", "timeout", NULL};
 	Wait *wait = palloc0(sizeof(Wait));
@@ -35,8 +35,11 @@ wait_compile(const JsonbValue *json, const Scope *scope, const char *field)
 		return wait;
 
 	field = psprintf("%s.%s", field, keys[wait->kind]);
-	if (json_member(subject, "$from") == NULL)
-		text_host_id(json_text(subject) != NULL ? json_text(subject) : "", field);
+	if (json_text(subject) != NULL)
+		text_host_id(json_text(subject), field);
+	else if (json_member(subject, "$from") == NULL)
+		report_invalid("\"%s\" must be a signal's key, or a \"$from\"", field);
+	step->can_fall_short = true;
 	wait->key = template_compile(subject, scope, field);
 	return wait;
 }
@@ -109,7 +112,8 @@ wait_run(Task *task, const Wait *wait)
 static void
 compile(Step *step, const JsonbValue *json, const Scope *scope, const char *field)
 {
-	step->details = wait_compile(json_member(json, "wait"), scope, psprintf("%s.wait", field));
+	step->details =
+		wait_compile(step, json_member(json, "wait"), scope, psprintf("%s.wait", field));
 }
 
 static StepResult

@@ -60,6 +60,8 @@ task_end(Task *task, TaskState state, Outcome outcome, const char *reason)
 {
 	task->outcome = outcome;
 	task->reason = reason;
+	if (state != TASK_COMPLETED)
+		task->summary = NULL;
 	task->signal_key = NULL;
 	task->ended_at = clock_now();
 	task_show(task, state, WAITING_ON_NOTHING);
@@ -71,6 +73,7 @@ task_stop(Task *task, TaskState state, const char *reason)
 {
 	Action *action = task->action;
 
+	task->detail = NULL;
 	if (action != NULL)
 	{
 		task->actions_to_save = list_append_unique_ptr(task->actions_to_save, action);

@@ -129,8 +129,12 @@ extern const WorkHandler task_handler;
 /* task_wake.c */
 extern void task_init(void);
 
-/* task_start.c. The function raises an error to refuse a task of that recipe. */
-extern void task_on_admit(void (*function)(const char *recipe));
+/*
+ * task_start.c. Each function raises an error to refuse the task. The first is called before its
+ * inputs are checked, and may tidy them; the second once its records are known.
+ */
+extern void task_on_admit(void (*function)(Task *task));
+extern void task_on_foreseen(void (*function)(Task *task));
 extern void tasks_cancel_recipe(const char *recipe);
 
 /* task_store.c. Tasks come with their actions; loading skips those that have ended. */

@@ -102,7 +102,7 @@ expire(Task *task)
 
 	if (went_unanswered)
 		task_stop(task, TASK_HANDED_OFF,
-				  psprintf("step \"%s\": nobody decided in time", task->phase));
+				  psprintf("step \"%s\": its call expired: nobody decided in time", task->phase));
 	else
 		task_stop(task, TASK_EXPIRED, "the task's deadline passed");
 }

@@ -10,14 +10,21 @@
 #include "base/hook.h"
 #include "task/task.h"
 
-typedef void (*AdmitFunction)(const char *recipe);
+typedef void (*AdmitFunction)(Task *task);
 
 static Hook(AdmitFunction) admit_hook;
+static Hook(AdmitFunction) foreseen_hook;
 
 void
 task_on_admit(AdmitFunction function)
 {
 	hook_add(admit_hook, function);
+}
+
+void
+task_on_foreseen(AdmitFunction function)
+{
+	hook_add(foreseen_hook, function);
 }
 
 static void
@@ -29,7 +36,7 @@ require_permission(const Authority *authority, const char *permission)
 }
 
 static void
-require_admission(const Task *task)
+require_admission(Task *task)
 {
 	const Authority *authority = task->authority;
 	const char *reason;
@@ -38,7 +45,7 @@ require_admission(const Task *task)
 	if (!settings.tasks_enabled)
 		ereport(ERROR, errcode(ERRCODE_WISP_SWITCHED_OFF), errmsg("tasks are switched off"),
 				errhint("A superuser can turn on wisp.tasks_enabled."));
-	hook_call(admit_hook, task->recipe_name);
+	hook_call(admit_hook, task);
 	if (standing != STANDING_GOOD)
 		ereport(ERROR,
 				errcode(standing == STANDING_SWITCHED_OFF
@@ -76,6 +83,7 @@ SQL_FUNCTION(wisp_start_task)
 	for (int i = 0; i < list_length(task.recipe->step_names); i++)
 		if (task.recipe->steps[i].type->foresee != NULL)
 			task.recipe->steps[i].type->foresee(&task, &task.recipe->steps[i]);
+	hook_call(foreseen_hook, &task);
 
 	task.created_at = clock_now();
 	task.deadline = task.created_at + task.recipe->deadline;

@@ -14,10 +14,26 @@ wake_all(const char *partner, Rows *ids)
 		queue_add(&task_handler, partner, row_id(ids), LANE_SHARED);
 }
 
+/* Whoever made it so held its action's lock, which the caller has now. */
+static bool
+is_stopping(Id task_id)
+{
+	static Statement find = {"SELECT FROM wisp_private.task WHERE id = $1 AND state = 'stopping'",
+							 STATEMENT_CURRENT};
+
+	return sql_run(&find, value_id(task_id))->count > 0;
+}
+
 static void
 on_action_change(const Action *action)
 {
-	if (id_is_set(action->task_id) && action->state != ACTION_RUNNING)
+	if (!id_is_set(action->task_id) || action->state == ACTION_RUNNING)
+		return;
+
+	/* A command that comes back unanswered could be claimed again before the task looks. */
+	if (action->is_command && action->state == ACTION_QUEUED && is_stopping(action->task_id))
+		action_withhold(unconstify(Action *, action), ACTION_CANCELLED, "its task is stopping");
+	else
 		queue_add(&task_handler, action->mandate.partner, action->task_id, LANE_SHARED);
 }
 
