@@ -15,6 +15,11 @@ from service import HOST, WebService
 DEVICE = "acme-web"
 FINAL_STATES = {"completed", "handed_off", "failed", "cancelled", "expired"}
 PATIENCE_SECONDS = 60
+WAITING_FOR = {"approval": "Ana's approval", "command": "the executor", "timer": "the next read"}
+
+
+def show(label: str, text: str) -> None:
+    print(f"    {label:<13}{text}")
 
 
 def require(condition: bool, failure: str) -> None:
@@ -42,21 +47,18 @@ def expecting_refusal(sqlstate: str) -> Iterator[None]:
     except DatabaseError as error:
         if error.sqlstate != sqlstate:
             raise
-        print(f"    refused   {error} ({sqlstate})")
+        print(f"    Refused: {error} ({sqlstate})")
     else:
         sys.exit("error: that should have been refused")
 
 
 def start_recovery(app: Connection, grant: str, service: str) -> str:
     with acting_as(app, "ana"):
-        task = app.value(
+        return app.value(
             "SELECT wisp.start_task('service_recovery', $1, grant_id => $2)",
             json.dumps({"device_id": DEVICE, "service": service}),
             grant,
         )
-        # In the transaction that starts the task, so that no step is missed.
-        app.listen(task)
-    return task
 
 
 def read_task(app: Connection, person: str, task: str) -> Any:
@@ -77,54 +79,86 @@ def ana_agrees(summary: str) -> bool:
         print()
 
 
-def decide_approvals(app: Connection, task: str, phase: str) -> bool:
-    """Puts what the task asks in this phase to Ana. Returns false if she says no."""
+def decide(app: Connection, approval: str) -> bool:
+    """Puts an approval to Ana, and returns her answer."""
     with acting_as(app, "ana"):
-        approvals = app.query(
-            "SELECT id, digest, summary FROM wisp.approvals"
-            " WHERE task_id = $1 AND state = 'pending' AND wisp.task($1) ->> 'phase' = $2",
-            task,
-            phase,
+        [[digest, summary]] = app.query(
+            "SELECT digest, summary FROM wisp.approvals WHERE id = $1", approval
         )
-    for approval, digest, summary in approvals:
-        # No transaction is open while she thinks. The digest ties her answer to what she was shown.
-        agreed = ana_agrees(summary)
-        with acting_as(app, "ana"):
-            if not agreed:
-                app.query("SELECT wisp.reject($1, 'Declined at the prompt.')", approval)
-                return False
+    # No transaction is open while she thinks. The digest ties her answer to what she was shown.
+    agreed = ana_agrees(summary)
+    with acting_as(app, "ana"):
+        if agreed:
             app.query("SELECT wisp.approve($1, $2)", approval, digest)
-    return True
+        else:
+            app.query("SELECT wisp.reject($1, 'Ana said no')", approval)
+    return agreed
+
+
+def events_of(task: str) -> Iterator[tuple[str, str, Any]]:
+    """The events of a task and its operations. NOTIFY says when to read, and the cursor where."""
+    listener = Connection("app_listener")
+    listener.listen("wisp_events")
+    cursor = None
+    while True:
+        events = listener.query(
+            "SELECT cursor, type, subject_id, data FROM wisp.events_after($1)", cursor
+        )
+        for _, event, subject, text in events:
+            data = json.loads(text)
+            if task in (subject, data.get("task_id")):
+                yield event, subject, data
+        if events:
+            cursor = events[-1][0]
+        else:
+            require(listener.next_notification(PATIENCE_SECONDS) is not None, "the task stalled")
+
+
+def describe(app: Connection, action: str) -> str:
+    with acting_as(app, "ana"):
+        return app.value(
+            "SELECT tool || coalesce(' answered ' || result::text, ': ' || reason)"
+            " FROM wisp.actions WHERE id = $1",
+            action,
+        )
 
 
 def follow(app: Connection, task: str) -> bool:
     """Shows each step until the task ends. Returns false if Ana refused the restart."""
     approved = True
-    while payload := app.next_notification(PATIENCE_SECONDS):
-        step = json.loads(payload)
-        print(f"    task      {step['phase'] or 'start'}: {step['state']}\n", end="")
-        if step["state"] in FINAL_STATES:
-            return approved
-        if step["state"] == "waiting":
-            approved &= decide_approvals(app, task, step["phase"])
-    sys.exit(f"error: the task has stalled: {read_task(app, 'ana', task)}")
+    approval = phase = ""
+    for event, subject, data in events_of(task):
+        if event == "approval_required":
+            approval = subject
+        elif event in ("action_succeeded", "action_failed"):
+            show("", describe(app, subject))
+        elif event == "task_running" and data["phase"] != phase:
+            phase = data["phase"]
+            show(phase, step_description(app, phase))
+        elif event == "task_waiting":
+            show("", f"waiting for {WAITING_FOR.get(data['waiting_on'], data['waiting_on'])}")
+            if data["waiting_on"] == "approval":
+                approved &= decide(app, approval)
+        elif subject == task and data["state"] in FINAL_STATES:
+            break
+    return approved
 
 
-def count_events(task: str) -> int:
-    """Reads the log as a listener that was away would: from its cursor, until nothing is left."""
-    listener = Connection("app_listener")
-    cursor, count = None, 0
-    while events := listener.query("SELECT cursor, subject_id FROM wisp.events_after($1)", cursor):
-        count += sum(subject == task for _, subject in events)
-        cursor = events[-1][0]
-    return count
+def step_description(app: Connection, phase: str) -> str:
+    with acting_as(app, "ana"):
+        return app.value(
+            "SELECT step ->> 'description' FROM wisp.recipes, jsonb_array_elements(steps) step"
+            " WHERE name = 'service_recovery' AND step ->> 'name' = $1",
+            phase,
+        )
 
 
 def check_outcome(record: Any, web: WebService, approved: bool) -> None:
-    print(f"    outcome   {record['outcome']}: {record['summary']}")
+    print(f"\n    The task is {record['state']}, with the outcome {record['outcome']}.")
+    print(f"    {record['summary'] or record['reason']}")
     if not approved:
         require(web.restarts == 0, "the service was restarted without approval")
-        print("    Ana said no, so nothing was restarted.")
+        print("    Nothing was restarted.")
         return
     require(record["outcome"] == "verified_resolved", f"the task did not succeed: {record}")
     require(web.restarts == 1, f"the service was restarted {web.restarts} times")
@@ -141,13 +175,12 @@ def tell_story(web: WebService) -> None:
     require(not web.answers(), "the service survived")
     print(f"    Killed process {web.process.pid}. Nothing answers now.")
 
-    print("\n2. Ana, who looks after Acme, starts a task to recover it.")
+    print("\n2. Ana, who looks after Acme, starts a task to recover it.\n")
     with acting_as(app, "ana"):
         grant = app.value("SELECT wisp.create_grant()")
     task = start_recovery(app, grant, "web")
     approved = follow(app, task)
     check_outcome(read_task(app, "ana", task), web, approved)
-    print(f"    A listener that was away finds the task's {count_events(task)} events in the log.")
 
     print("\n3. Ana tries the same for sshd, which is protected.")
     with expecting_refusal("WS003"):

@@ -42,7 +42,6 @@ class Executor(threading.Thread):
         except (LookupError, OSError) as error:
             self._database.query("SELECT wisp.fail_command($1, $2, $3)", command, lease, str(error))
         else:
-            print(f"    executor  {tool}: {result}\n", end="")
             self._database.query("SELECT wisp.complete_command($1, $2, $3)", command, lease, result)
 
     def _perform(self, tool: str, arguments: dict[str, str]) -> dict[str, object]:
