@@ -48,6 +48,7 @@ cache_init(void)
 	CacheRegisterRelcacheCallback(on_relation_change, 0);
 	CacheRegisterSyscacheCallback(PROCOID, on_catalog_change, 0);
 	CacheRegisterSyscacheCallback(AUTHOID, on_catalog_change, 0);
+	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_catalog_change, 0);
 	CacheRegisterSyscacheCallback(NAMESPACEOID, on_catalog_change, 0);
 }
 
