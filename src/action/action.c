@@ -10,7 +10,7 @@
 
 #define MOST_CLAIMS 3
 
-typedef void (*ChangeFunction)(const Action *action);
+typedef void (*ChangeFunction)(Action *action);
 
 const char *const action_state_names[] = {"pending_approval", "queued",    "running",  "succeeded",
 										  "failed",           "denied",    "rejected", "expired",
@@ -55,9 +55,16 @@ action_move(Action *action, ActionState state, const char *reason)
 void
 action_queue(Action *action, Lane lane)
 {
-	if (!action->is_command)
-		queue_add(&action_handler, action->mandate.partner, action->id, lane);
-	else
+	bool is_stored = ItemPointerIsValid(&action->location);
+
+	/*
+	 * A coordinator looks at a stored command too: a refusal need not wait for an executor, and a
+	 * claim may take an earlier offer, and drop it, before this transaction commits.
+	 */
+	if (!action->is_command || is_stored)
+		queue_add(&action_handler, action->mandate.partner, action->id,
+				  action->is_command ? LANE_SHARED : lane);
+	if (action->is_command)
 	{
 		/* Handing it back does not make an approval last longer. */
 		bool counts_from_approval =
@@ -67,8 +74,7 @@ action_queue(Action *action, Lane lane)
 			(counts_from_approval ? action->approval.decided_at : clock_now()) + RELEASE_WINDOW;
 		action->is_to_be_offered = true;
 	}
-	if (action->is_command || action->state != ACTION_QUEUED ||
-		!ItemPointerIsValid(&action->location))
+	if (action->is_command || action->state != ACTION_QUEUED || !is_stored)
 		action_move(action, ACTION_QUEUED, NULL);
 }
 

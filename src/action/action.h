@@ -110,8 +110,8 @@ extern bool action_meet_deadline(Action *action);
 /* Ends a lease with no answer. */
 extern void action_lose_command(Action *action, const char *reason);
 
-/* Called when a stored action changes state. */
-extern void action_on_change(void (*function)(const Action *action));
+/* Called when a stored action changes state. The function may move it on. */
+extern void action_on_change(void (*function)(Action *action));
 
 /* action_run.c: proposing, releasing and running. */
 extern const WorkHandler action_handler;
@@ -140,5 +140,6 @@ extern Jsonb *action_step_result(const char *partner, Id task_id, const char *st
 /* action_withdraw.c: ending actions because what they depend on has gone. */
 extern void action_init(void);
 extern void actions_withdraw_tool(const char *tool, bool only_if_asked, const char *reason);
+extern void actions_withdraw_agent(const char *agent, const char *reason);
 
 #endif

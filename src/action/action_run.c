@@ -58,9 +58,12 @@ action_release(Action *action, Authority *authority, Call *call)
 	Verdict verdict;
 
 	*call = (Call){OCCASION_RELEASE, authority, action->agent, action->tool, action->arguments};
+	call->is_approved = action->approval.state == APPROVAL_APPROVED;
 	verdict = gate_check(call);
-	if (verdict == VERDICT_PASS && action->approval.state == APPROVAL_APPROVED)
+	if (verdict == VERDICT_PASS && call->is_approved)
 		call->reason = approval_shortfall(action, call);
+	else if (verdict == VERDICT_PASS && action->claims > 0 && call->approval != APPROVAL_NONE)
+		call->reason = "the call now needs approval";
 	if (verdict == VERDICT_PASS && action->is_command != (call->tool->run == NULL))
 		call->reason = "the tool was replaced";
 
@@ -70,7 +73,7 @@ action_release(Action *action, Authority *authority, Call *call)
 		queue_add(&action_handler, action->mandate.partner, action->id, LANE_ALONE);
 	else if (call->reason != NULL)
 		action_withhold(action, ACTION_DENIED, call->reason);
-	else if (action->approval.state == APPROVAL_APPROVED)
+	else if (call->is_approved)
 	{
 		action_describe(action, call);
 		return true;

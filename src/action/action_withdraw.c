@@ -54,6 +54,16 @@ actions_withdraw_tool(const char *tool, bool only_if_asked, const char *reason)
 						 reason);
 }
 
+void
+actions_withdraw_agent(const char *agent, const char *reason)
+{
+	static Statement find = {
+		"SELECT id FROM wisp_private.action WHERE ended_at IS NULL AND agent = $1 ORDER BY id",
+		STATEMENT_SCANNING};
+
+	for_each_live_action(sql_run(&find, value_text(agent)), withdraw, reason);
+}
+
 static void
 withdraw_kind(const char *kind)
 {

@@ -186,10 +186,6 @@ SQL_FUNCTION(wisp_approve)
 	approval_close(action, APPROVAL_APPROVED);
 	action->deadline = clock_now() + RELEASE_WINDOW;
 	action_queue(action, LANE_SHARED);
-
-	/* So that a refusal does not have to wait for an executor to turn up. */
-	if (action->is_command)
-		queue_add(&action_handler, action->mandate.partner, action->id, LANE_SHARED);
 	actions_save(list_make1(action));
 	PG_RETURN_TEXT_P(cstring_to_text(approval_state_names[APPROVAL_APPROVED]));
 }

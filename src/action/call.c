@@ -9,6 +9,7 @@
 #include "action/idempotency.h"
 #include "authority/identity.h"
 #include "base/argument.h"
+#include "base/json.h"
 
 /* From the arguments name, arguments and grant_id. */
 static Call
@@ -110,6 +111,10 @@ SQL_FUNCTION(wisp_resolve_action)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot resolve an action that is not uncertain"),
 				errdetail("Its state is \"%s\".", action_state_names[action->state]));
+
+	/* To a task, a step with no result has not run. */
+	if (PG_GETARG_BOOL(1) && action->result == NULL)
+		action->result = json_parse("null");
 	action_move(action, PG_GETARG_BOOL(1) ? ACTION_SUCCEEDED : ACTION_FAILED,
 				psprintf("%s found that it %s effect", viewer->name,
 						 PG_GETARG_BOOL(1) ? "took" : "had no"));

@@ -13,6 +13,7 @@
 #include "worker/retention.h"
 
 #define MAX_ERROR_BYTES 2000
+#define LATE "; it answered late that it had "
 
 /* From the arguments id and lease. */
 static Action *
@@ -38,26 +39,34 @@ awaits_answer(const Action *action)
 	return action->state == ACTION_RUNNING || action->state == ACTION_QUEUED;
 }
 
+/* A person who resolves an action gives it a reason, and no more of a result than null. */
+static bool
+lacks_answer(const Action *action)
+{
+	return action->reason != NULL &&
+		   (action->result == NULL || json_is_null(json_root(action->result)));
+}
+
 /* A late answer is recorded, but settles nothing: people may have acted on the doubt. */
 static bool
 record_answer(Action *action, ActionState state, Jsonb *result, const char *error)
 {
-	bool is_accepted = awaits_answer(action) || action->state == state;
+	bool is_repeat = action->state == state && text_same(action->reason, error);
+	bool is_accepted = awaits_answer(action) || is_repeat;
 
 	if (awaits_answer(action))
 	{
 		action->result = result;
 		action_move(action, state, error);
 	}
-	else if (!is_accepted && action->state != ACTION_SUCCEEDED && action->result == NULL)
+	else if (!is_repeat && lacks_answer(action) && strstr(action->reason, LATE) == NULL)
 	{
 		JsonBuilder failure = {0};
 
 		json_begin_object(&failure, NULL);
 		json_add_text(&failure, "error", error);
 		action->result = result != NULL ? result : json_finish(&failure);
-		action->reason = psprintf("%s; it answered late that it had %s", action->reason,
-								  action_state_names[state]);
+		action->reason = psprintf("%s" LATE "%s", action->reason, action_state_names[state]);
 		action->is_changed = true;
 	}
 	actions_save(list_make1(action));

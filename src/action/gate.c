@@ -64,16 +64,57 @@ check_reach(Call *call)
 	return deny_if(call, psprintf("permission \"%s\" is not in reach", call->tool->permission));
 }
 
+typedef struct Trial
+{
+	const Call *call;
+	List *parameters;
+	const char *reached;
+} Trial;
+
+static void
+convert_arguments(void *argument)
+{
+	Trial *trial = argument;
+	ListCell *cell;
+
+	foreach (cell, trial->parameters)
+	{
+		trial->reached = ((Parameter *) lfirst(cell))->name;
+		routine_convert(trial->call->tool->handler, lfirst(cell), trial->call->arguments);
+	}
+}
+
+/* So that nobody is asked to approve a call that cannot run. A domain's check is foreign code. */
+static Verdict
+check_sql_types(Call *call, List *parameters)
+{
+	Trial trial = {call, parameters, ((Parameter *) linitial(parameters))->name};
+	Sandbox sandbox = {"argument types",
+					   call->authority,
+					   .search_path = call->tool->search_path,
+					   .timeout = call->tool->timeout,
+					   .run = convert_arguments,
+					   .argument = &trial};
+	SandboxResult result = sandbox_check(&sandbox);
+
+	if (result == SANDBOX_FAILED)
+		return deny_if(call, psprintf("invalid arguments: \"%s\" does not fit its type: %s",
+									  trial.reached, sandbox.error));
+	return result == SANDBOX_DONE ? VERDICT_PASS : VERDICT_MUST_RUN_ALONE;
+}
+
 static Verdict
 check_arguments(Call *call)
 {
 	char *problem;
 	Jsonb *arguments = schema_apply(call->tool->schema, call->arguments, &problem);
+	List *doubts;
 
 	if (arguments == NULL)
 		return deny_if(call, psprintf("invalid arguments: %s", problem));
 	call->arguments = arguments;
-	return VERDICT_PASS;
+	doubts = call->tool->handler != NULL ? routine_doubts(call->tool->handler, arguments) : NIL;
+	return doubts != NIL ? check_sql_types(call, doubts) : VERDICT_PASS;
 }
 
 static Verdict
@@ -167,7 +208,7 @@ check_approver(Call *call)
 {
 	static Statement find = {
 		"SELECT ARRAY(SELECT id FROM wisp_private.person"
-		"  WHERE partner = $1 AND id <> $2 AND NOT suspended AND reach @> wisp_private.as_reach($3))",
+		"  WHERE partner = $1 AND id <> $2 AND NOT suspended AND mfa_enrolled AND reach @> wisp_private.as_reach($3))",
 		STATEMENT_CURRENT};
 	const Mandate *mandate = &call->authority->mandate;
 	const char *permission = call->tool->permission;
@@ -188,7 +229,7 @@ check_approver(Call *call)
 	call->deciders =
 		row_texts(sql_row(&find, value_text(mandate->partner), value_text(mandate->person),
 						  value_reach(call->decider_needs)));
-	if (call->deciders == NIL && call->occasion != OCCASION_RELEASE)
+	if (call->deciders == NIL && !call->is_approved)
 		return deny_if(
 			call,
 			"four-eyes approval is needed, and there is no eligible second person to give it");

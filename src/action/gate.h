@@ -37,6 +37,7 @@ typedef struct Call
 	const char *tool_name;
 	Jsonb *arguments;      /* the gate puts them in the schema's types */
 	ApprovalKind approval; /* the gate may raise this */
+	bool is_approved;
 
 	/* What the gate found. */
 	const Tool *tool;

@@ -22,10 +22,9 @@ typedef struct Variant
 	Statement *statement;
 } Variant;
 
-Oid
-routine_find(const char *given, const char *field)
+static Oid
+look_up(const char *name, const char *field)
 {
-	char *name = text_trim(given);
 	FuncCandidateList candidates;
 
 	if (strchr(name, '(') != NULL)
@@ -41,6 +40,24 @@ routine_find(const char *given, const char *field)
 				errmsg("\"%s\" names more than one function", field),
 				errhint("Add the argument types, as in \"%s(bigint)\".", name));
 	return candidates->oid;
+}
+
+static void
+name_field(void *field)
+{
+	errcontext("argument \"%s\"", (const char *) field);
+}
+
+Oid
+routine_find(const char *name, const char *field)
+{
+	ErrorContextCallback context = {error_context_stack, name_field, (void *) field};
+	Oid oid;
+
+	error_context_stack = &context;
+	oid = look_up(text_trim(name), field);
+	error_context_stack = context.previous;
+	return oid;
 }
 
 Routine *
@@ -156,9 +173,79 @@ argument_sql(const Parameter *parameter)
 	Oid base = getBaseType(parameter->type);
 
 	if (base == JSONOID || base == JSONBOID || type_is_array(base) || type_is_rowtype(base))
-		return psprintf("%s => (SELECT %s FROM pg_catalog.jsonb_to_record($1) AS given (%s %s))",
-						name, name, name, type);
-	return psprintf("%s => pg_catalog.jsonb_object_field_text($1, %s)::%s", name, key, type);
+		return psprintf("(SELECT %s FROM pg_catalog.jsonb_to_record($1) AS given (%s %s))", name,
+						name, type);
+	return psprintf("pg_catalog.jsonb_object_field_text($1, %s)::%s", key, type);
+}
+
+static bool
+is_short_integer(const char *text, size_t most_digits)
+{
+	size_t digits;
+
+	text += text[0] == '-';
+	digits = strspn(text, "0123456789");
+	return digits > 0 && digits <= most_digits && text[digits] == '\0';
+}
+
+/* Spares the common arguments a trial. */
+static bool
+is_sure_to_convert(const JsonbValue *value, Oid type)
+{
+	switch (type)
+	{
+		case TEXTOID:
+		case VARCHAROID:
+		case JSONOID:
+		case JSONBOID:
+			return true;
+		case BOOLOID:
+			return value->type == jbvBool;
+		case NUMERICOID:
+			return value->type == jbvNumeric;
+		case UUIDOID:
+			return value->type == jbvString && text_is_uuid(json_text(value));
+		case INT4OID:
+		case INT8OID:
+			return value->type == jbvNumeric &&
+				   is_short_integer(DatumGetCString(DirectFunctionCall1(
+										numeric_out, NumericGetDatum(value->val.numeric))),
+									type == INT4OID ? 9 : 18);
+		default:
+			return false;
+	}
+}
+
+List *
+routine_doubts(const Routine *routine, Jsonb *arguments)
+{
+	const JsonbValue *object = json_root(arguments);
+	List *doubts = NIL;
+	ListCell *cell;
+
+	foreach (cell, routine->takes_whole_object ? NIL : routine->parameters)
+	{
+		Parameter *parameter = lfirst(cell);
+		const JsonbValue *value = json_member(object, parameter->name);
+
+		if (value != NULL && !is_sure_to_convert(value, parameter->type))
+			doubts = lappend(doubts, parameter);
+	}
+	return doubts;
+}
+
+void
+routine_convert(const Routine *routine, Parameter *parameter, Jsonb *arguments)
+{
+	if (parameter->conversion == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(routine->memory);
+
+		parameter->conversion =
+			sql_statement(psprintf("SELECT %s", argument_sql(parameter)), STATEMENT_CALL);
+		MemoryContextSwitchTo(caller);
+	}
+	sql_run(parameter->conversion, value_json(arguments));
 }
 
 static const char *
@@ -170,7 +257,12 @@ call_sql(const Routine *routine, const Bitmapset *given)
 	initStringInfo(&call);
 	appendStringInfo(&call, "%s(%s", routine->name, routine->takes_whole_object ? "$1" : "");
 	for (int i = -1; (i = bms_next_member(given, i)) >= 0; separator = ", ")
-		appendStringInfo(&call, "%s%s", separator, argument_sql(list_nth(routine->parameters, i)));
+	{
+		const Parameter *parameter = list_nth(routine->parameters, i);
+
+		appendStringInfo(&call, "%s%s => %s", separator, quote_identifier(parameter->name),
+						 argument_sql(parameter));
+	}
 
 	if (routine->result_type == VOIDOID)
 		return psprintf("SELECT NULL::pg_catalog.jsonb, %s)", call.data);

@@ -12,6 +12,7 @@ typedef struct Parameter
 	const char *name; /* NULL if it has none */
 	Oid type;
 	bool has_default;
+	struct Statement *conversion; /* made on first use */
 } Parameter;
 
 typedef struct Routine
@@ -35,6 +36,12 @@ extern Routine *routine_load(Oid oid);
 
 /* The JSON Schema of its parameters. */
 extern Jsonb *routine_schema(const Routine *routine);
+
+/* The parameters whose arguments may fit the schema and not the SQL type, as a date may. */
+extern List *routine_doubts(const Routine *routine, Jsonb *arguments);
+
+/* Runs inside a sandbox, and raises an error if the argument is not of the parameter's type. */
+extern void routine_convert(const Routine *routine, Parameter *parameter, Jsonb *arguments);
 
 /* Runs inside a sandbox, and gives the value as JSON. */
 extern Jsonb *routine_call(Routine *routine, Jsonb *arguments);

@@ -14,6 +14,8 @@ typedef struct Schema Schema;
  */
 extern Schema *schema_compile(const JsonbValue *json, const char *field);
 
+extern bool schema_allows_object(const Schema *schema);
+
 /*
  * Returns the value with defaults filled in and scalars in the schema's own types: the value
  * itself when nothing changes. If it does not fit, returns NULL and sets *problem to a lowercase

@@ -352,3 +352,9 @@ schema_compile(const JsonbValue *json, const char *field)
 {
 	return compile(json, field, 0);
 }
+
+bool
+schema_allows_object(const Schema *schema)
+{
+	return (schema->types & SCHEMA_OBJECT) != 0;
+}

@@ -106,6 +106,25 @@ find_all(void *argument)
 			find_argument(search, list_nth(search->tool->targets, i), list_nth(search->kinds, i));
 }
 
+static bool
+are_all_known(const Search *search)
+{
+	const Targets *targets = search->targets;
+	ListCell *cell;
+
+	for (int i = 0; i < list_length(search->kinds); i++)
+	{
+		const KindedArgument *argument = list_nth(search->tool->targets, i);
+		const Kind *kind = list_nth(search->kinds, i);
+
+		foreach (cell, json_texts(json_member(json_root(targets->arguments), argument->name)))
+			if (kind == NULL || lfirst(cell) == NULL ||
+				find_known(targets->known, kind, lfirst(cell)) == NULL)
+				return false;
+	}
+	return true;
+}
+
 SandboxResult
 targets_find(Targets *targets, const Tool *tool, Authority *authority, const char *permission)
 {
@@ -120,6 +139,11 @@ targets_find(Targets *targets, const Tool *tool, Authority *authority, const cha
 	foreach (cell, tool->targets)
 		search.kinds =
 			lappend(search.kinds, (Kind *) kind_get(((KindedArgument *) lfirst(cell))->kind));
+	if (targets->known != NIL && are_all_known(&search))
+	{
+		find_all(&search);
+		return SANDBOX_DONE;
+	}
 	sandbox.name = ((KindedArgument *) linitial(tool->targets))->kind;
 
 	result = sandbox_check(&sandbox);

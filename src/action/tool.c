@@ -85,12 +85,13 @@ load_tool(const char *name)
 {
 	static Statement find = {
 		"SELECT description, tier, approval, permission, parameters, targets, protected_arguments, kind,"
-		"  handler, to_regprocedure(handler)::oid, precondition, to_regprocedure(precondition)::oid,"
-		"  escalate_when, to_regprocedure(escalate_when)::oid, search_path,"
+		"  handler, h.id, precondition, p.id, escalate_when, e.id, search_path,"
 		"  rate_limit, rate_window, timeout, approval_ttl, idempotent,"
-		"  (to_jsonb(t) - 'search_path')::text || concat(pg_get_functiondef(to_regprocedure(handler)),"
-		"    pg_get_functiondef(to_regprocedure(precondition)), pg_get_functiondef(to_regprocedure(escalate_when))) "
-		"FROM wisp_private.tools t WHERE name = $1",
+		"  concat(to_jsonb(t) - 'search_path', h.source, p.source, e.source) "
+		"FROM wisp_private.tools t LEFT JOIN wisp_private.routine(handler) h ON true"
+		"  LEFT JOIN wisp_private.routine(precondition) p ON true"
+		"  LEFT JOIN wisp_private.routine(escalate_when) e ON true "
+		"WHERE name = $1",
 		STATEMENT_CURRENT};
 	Rows *row = sql_row(&find, value_text(name));
 	const char *kind;

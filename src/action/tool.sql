@@ -49,6 +49,19 @@ CREATE VIEW wisp_private.tools AS
 	) candidates
 	ORDER BY name, shipped;
 
+-- No row if the function is gone: to_regprocedure() can raise an error when a type went with it.
+-- The settings keep a default from being printed differently in each session.
+CREATE FUNCTION wisp_private.routine(signature text) RETURNS TABLE (id oid, source text)
+	LANGUAGE sql STABLE STRICT
+	SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+	SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET TimeZone = 'UTC'
+	SET extra_float_digits = 1 SET bytea_output = hex SET standard_conforming_strings = on
+	AS $$
+		SELECT oid, pg_get_functiondef(oid) FROM pg_proc
+		WHERE proname = (parse_ident(signature, false))[2]::name AND prokind = 'f'
+			AND (pg_identify_object(tableoid, oid, 0)).identity = signature
+	$$;
+
 CREATE VIEW wisp.tools WITH (security_barrier) AS
 	SELECT name AS id, name, description, tier, permission,
 		CASE WHEN tier = 3 OR escalate_when IS NOT NULL THEN approval END AS approval,

@@ -20,6 +20,7 @@
 #include "base/definition.h"
 #include "base/json.h"
 #include "base/roles.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 #define MOST_CALLS 1000000000
@@ -63,6 +64,10 @@ argument_routine(FunctionCallInfo fcinfo, int n)
 	foreach (cell, routine->parameters)
 		if (get_typtype(((Parameter *) lfirst(cell))->type) == TYPTYPE_PSEUDO)
 			report_invalid("\"%s\" has a parameter whose type JSON cannot give", field);
+	if (get_typtype(routine->result_type) == TYPTYPE_PSEUDO && routine->result_type != VOIDOID &&
+		routine->result_type != RECORDOID)
+		report_invalid("\"%s\" returns %s, which JSON cannot hold", field,
+					   format_type_be(routine->result_type));
 
 	if (!may_execute(oid, GetUserId()))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, routine->name);
@@ -137,20 +142,28 @@ check_handler_fits(const Routine *handler, Jsonb *parameters)
 						   property.key);
 }
 
-/* A command that has no schema takes any object with the arguments that the gate must check. */
+/*
+ * A command that has no schema takes any object with the arguments that the gate must check. A null
+ * or an empty array would reach the executor with nothing checked.
+ */
 static Jsonb *
 open_schema(Jsonb *targets, Jsonb *protected_arguments)
 {
+	Jsonb *checked = DatumGetJsonbP(DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(targets),
+														JsonbPGetDatum(protected_arguments)));
+	Jsonb *names = json_parse("{\"type\": [\"string\", \"number\", \"array\"], \"minItems\": 1}");
 	JsonBuilder json = {0};
 
 	json_begin_object(&json, NULL);
 	json_add_text(&json, "type", "object");
+	json_add_bool(&json, "additionalProperties", true);
+	json_begin_object(&json, "properties");
+	foreach_member (argument, json_root(checked))
+		json_add(&json, argument.key, json_root(names));
+	json_end(&json);
 	json_begin_array(&json, "required");
-	foreach_member (target, json_root(targets))
-		json_add_text(&json, NULL, target.key);
-	foreach_member (argument, json_root(protected_arguments))
-		if (json_member(json_root(targets), argument.key) == NULL)
-			json_add_text(&json, NULL, argument.key);
+	foreach_member (argument, json_root(checked))
+		json_add_text(&json, NULL, argument.key);
 	return json_finish(&json);
 }
 
@@ -170,7 +183,7 @@ clean_kinded_arguments(Jsonb *given, Jsonb *parameters, const char *field, bool 
 		if (member.value->type != jbvString)
 			report_invalid("\"%s\" must be the name of a kind", path);
 		kind = text_identifier(json_text(member.value), path);
-		if (properties != NULL && json_member(properties, member.key) == NULL)
+		if (json_member(properties, member.key) == NULL)
 			report_invalid("\"%s\" names \"%s\", which is not an argument of the tool", field,
 						   member.key);
 		if (names_record_kinds && kind_get(kind) == NULL)
@@ -230,7 +243,8 @@ store_tool(FunctionCallInfo fcinfo, const Routine *handler, const Routine *preco
 	if (parameters == NULL)
 		parameters =
 			handler != NULL ? routine_schema(handler) : open_schema(targets, protected_arguments);
-	schema_compile(json_root(parameters), "parameters");
+	if (!schema_allows_object(schema_compile(json_root(parameters), "parameters")))
+		report_invalid("\"parameters\" must describe an object");
 
 	sql_run(&remove, name);
 	sql_run(&insert, name, value_text(argument_text(fcinfo, ARG_DESCRIPTION)), value_int(tier),
@@ -269,6 +283,7 @@ SQL_FUNCTION(wisp_register_tool)
 	escalate_when = argument_check(fcinfo, ARG_ESCALATE_WHEN, BOOLOID);
 
 	caller = sql_become_owner();
+	settings_set("quote_all_identifiers", "off", GUC_ACTION_SAVE);
 	definition_lock("tool");
 	former = tool_get(name);
 	store_tool(fcinfo, handler, precondition, escalate_when, search_path);

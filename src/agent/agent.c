@@ -3,7 +3,9 @@
  */
 #include "base/wisp.h"
 
-#include "action/gate.h"
+#include "access/detoast.h"
+
+#include "action/action.h"
 #include "agent/agent.h"
 #include "authority/identity.h"
 #include "base/argument.h"
@@ -111,6 +113,9 @@ SQL_FUNCTION(wisp_put_agent)
 	identity_refuse_in_tool();
 	arguments_require(fcinfo, 1);
 	name = argument_name(fcinfo, 0);
+	if (!PG_ARGISNULL(1) && toast_raw_datum_size(PG_GETARG_DATUM(1)) - VARHDRSZ > MAX_INPUT_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("\"instructions\" is larger than %d KiB", MAX_INPUT_BYTES / 1024));
 	foreach (cell, argument_texts(fcinfo, 3))
 		tools = lappend(tools, strcmp(lfirst(cell), ALL_TOOLS) == 0
 								   ? lfirst(cell)
@@ -126,7 +131,16 @@ SQL_FUNCTION(wisp_put_agent)
 
 SQL_FUNCTION(wisp_drop_agent)
 {
+	const char *name;
+
 	identity_refuse_in_tool();
 	arguments_require(fcinfo, 1);
-	PG_RETURN_BOOL(definition_drop("agent", argument_keyword(fcinfo, 0)));
+	name = argument_keyword(fcinfo, 0);
+	if (!definition_drop("agent", name))
+		PG_RETURN_BOOL(false);
+
+	/* A shipped agent of that name carries on. */
+	if (!agent_exists(name))
+		actions_withdraw_agent(name, agent_absence(name));
+	PG_RETURN_BOOL(true);
 }

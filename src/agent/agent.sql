@@ -20,7 +20,7 @@ COMMENT ON FUNCTION wisp.put_agent IS 'adds or changes an agent';
 CREATE FUNCTION wisp.drop_agent(name text) RETURNS boolean
 	LANGUAGE c SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 	AS 'MODULE_PATHNAME', 'wisp_drop_agent';
-COMMENT ON FUNCTION wisp.drop_agent IS 'drops an agent, so that the gate refuses its calls';
+COMMENT ON FUNCTION wisp.drop_agent IS 'drops an agent, and ends its waiting calls';
 
 GRANT EXECUTE ON FUNCTION wisp.put_agent, wisp.drop_agent TO wisp_admin;
 

@@ -25,14 +25,14 @@ is_stopping(Id task_id)
 }
 
 static void
-on_action_change(const Action *action)
+on_action_change(Action *action)
 {
 	if (!id_is_set(action->task_id) || action->state == ACTION_RUNNING)
 		return;
 
 	/* A command that comes back unanswered could be claimed again before the task looks. */
 	if (action->is_command && action->state == ACTION_QUEUED && is_stopping(action->task_id))
-		action_withhold(unconstify(Action *, action), ACTION_CANCELLED, "its task is stopping");
+		action_withhold(action, ACTION_CANCELLED, "its task is stopping");
 	else
 		queue_add(&task_handler, action->mandate.partner, action->task_id, LANE_SHARED);
 }
