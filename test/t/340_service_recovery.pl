@@ -221,6 +221,23 @@ scenario 'uncertain restart' => sub {
 	is_deeply([ $tasks->try_claim ], [], 'and is not sent again');
 };
 
+scenario 'uncertain restart, resolved before the task looks' => sub {
+	my $grant = $tasks->sql('SELECT wisp.create_grant()');
+	my $task = start_asking(undef, grant => $grant);
+	$tasks->approve($task);
+	$tasks->claim('restart_service');
+	$tasks->sql("SELECT wisp.pause_grant('$grant')");
+	$node->advance_clock(61);
+	$node->wait_until("SELECT count(*) FROM wisp.actions WHERE task_id = '$task' AND state = 'uncertain'",
+		1, person => 'ana');
+	$tasks->await($task, 'waiting execute grant');
+	$tasks->sql("SELECT wisp.resolve_action(action_id, true) FROM wisp.tasks WHERE id = '$task'");
+	$tasks->sql("SELECT wisp.resume_grant('$grant')");
+	$tasks->reaches($task, 'waiting observe command', 'it counts as a restart') or return;
+	find_it('running') for 1 .. 2;
+	$tasks->reaches($task, 'completed document verified_resolved', 'verified');
+};
+
 scenario 'the restart rate limit' => sub {
 	my @asking = map { start_asking() } 1 .. 10;
 	my $task = $tasks->start('service_recovery', inputs('nginx'));
