@@ -162,8 +162,8 @@ check_outbox(const char **detail)
 {
 	static Statement count = {
 		"SELECT (min(at) < wisp.now() - interval '1 min') IS NOT TRUE,"
-		"  format('%s events to publish', coalesce(sum(cardinality(events)), 0)) FROM wisp_private.outbox",
-		STATEMENT_SCANNING};
+		"  format('%s events to publish', coalesce(sum(cardinality(events)), 0)) "
+		"FROM wisp_private.outbox WHERE transaction >= '0'"};
 
 	return answer(sql_row(&count), detail);
 }

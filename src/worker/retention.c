@@ -8,6 +8,7 @@
 #include "worker/retention.h"
 
 #define DELETED_AT_ONCE 1000
+#define ACTIVITY "deleting old history"
 
 static Hook(Statement *) statements;
 static bool has_more;
@@ -32,11 +33,23 @@ delete_old_rows(void *statement)
 					->count >= DELETED_AT_ONCE;
 }
 
+static void
+delete_from_every_table(void *unused)
+{
+	for (int i = 0; i < statements.count; i++)
+		delete_old_rows(statements.functions[i]);
+}
+
 bool
 retention_run(void)
 {
 	has_more = false;
+	if (process_transact(ACTIVITY, delete_from_every_table, NULL) == 0)
+		return has_more;
+
+	/* A table that is locked must not keep the others' history. */
+	has_more = false;
 	for (int i = 0; i < statements.count; i++)
-		process_transact("deleting old history", delete_old_rows, statements.functions[i]);
+		process_transact(ACTIVITY, delete_old_rows, statements.functions[i]);
 	return has_more;
 }

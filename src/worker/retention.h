@@ -12,7 +12,7 @@
  */
 extern void retention_register(Statement *statement);
 
-/* Runs each statement once, in its own transaction. Returns whether there is more to delete. */
+/* Runs each statement once. Returns whether there is more to delete. */
 extern bool retention_run(void);
 
 #endif

@@ -47,8 +47,11 @@ my $history = 'task=1 task_record=1 action=2505 idempotency_key=1 signal=4';
 $node->set('wisp.retention' => '36500d');
 rows_become("$history attachment=1 counted_call=1", 'the offer of a cancelled command goes at once');
 $node->set('wisp.retention' => undef);
+my $holder = $node->session;
+$holder->query('BEGIN; LOCK wisp_private.signal IN SHARE MODE');
 $node->advance_clock(2 * 3600);
-rows_become("$history attachment=1", 'a counted call goes after its window');
+rows_become("$history attachment=1", 'a counted call goes after its window, though another table is locked');
+$holder->query('COMMIT');
 $node->advance_clock($DAY);
 rows_become($history, 'an attachment after a day');
 
