@@ -206,10 +206,11 @@ sub _is_in_state
 	return ($state // 'X') =~ $states;
 }
 
-# Kills the postmaster and all its children with SIGKILL, so that none of them can tidy up.
+# Kills the postmaster and all its children with SIGKILL, so that none of them can tidy up. Finding
+# them takes a while, so a function, if given, runs in the last moment before the signal.
 sub crash
 {
-	my ($self) = @_;
+	my ($self, $last_moment) = @_;
 	my $pid_file = $self->data_dir . '/postmaster.pid';
 	my ($postmaster) = slurp_file($pid_file) =~ /^(\d+)/;
 
@@ -218,6 +219,7 @@ sub crash
 	poll(sub { _is_in_state($postmaster, qr/[TZX]/) });
 	my @children = grep { ((_process_status($_))[1] // 0) == $postmaster }
 	  map { m{(\d+)$} } glob '/proc/[0-9]*';
+	$last_moment->() if $last_moment;
 	kill 'KILL', @children;
 	$self->kill9;
 	for my $pid ($postmaster, @children)

@@ -13,13 +13,23 @@ use WispTest::Util qw(poll);
 my $SEED = $ENV{SEED} // 1;
 my $ROUNDS = $ENV{ROUNDS} // 120;
 
-# Whatever a worker committed lately is still in memory only, and no tick covers for a lost wake-up.
+# A commit that does not ask for the disk stays in memory only, and no tick covers for a lost wake-up.
 my $node = WispTest->start_node(
 	'main',
 	work => 1,
-	settings => { wal_writer_delay => '10s', 'wisp.coordinator_tick' => '1h', 'wisp.publisher_tick' => '1h' });
+	settings => {
+		synchronous_commit => 'off',
+		wal_writer_delay => '10s',
+		'wisp.coordinator_tick' => '1h',
+		'wisp.publisher_tick' => '1h'
+	});
+$node->sql("ALTER ROLE $_ SET synchronous_commit = on") for qw(app_admin app_server);
 $node->sql(
-	q{SELECT wisp.register_recipe('mixed', '{
+	q{CREATE FUNCTION app.dawdle(label text) RETURNS text LANGUAGE sql
+		AS 'SELECT app.note(label) FROM pg_sleep(0.02)';
+	SELECT wisp.register_tool(name => 'dawdle', description => 'Note slowly.', tier => 2,
+		permission => 'tickets:write', targets => '{}', handler => 'app.dawdle');
+	SELECT wisp.register_recipe('mixed', '{
 		"inputs": {"a": {"type": "string"}, "b": {"type": "string"}, "c": {"type": "string"}, "d": {"type": "string"}},
 		"steps": [
 			{"name": "a", "tool": "note", "arguments": {"label": {"$from": "$.inputs.a"}}},
@@ -40,6 +50,7 @@ my %clients = (
 		request => sub {
 			return if $round > $ROUNDS;
 			return qq{SELECT wisp.act_as('ana', mfa_at => wisp.now()) \\;
+				SELECT wisp.call_tool('dawdle', '{"label": "$round slow"}') \\;
 				SELECT 'got', wisp.start_task('mixed', (SELECT jsonb_object_agg(step, '$round.' || n || ' ' || step)
 					FROM unnest('{a, b, c, d}'::text[]) step)) FROM generate_series(1, 20) n};
 		},
@@ -94,15 +105,17 @@ sub run_round
 	my ($delay, $fate) = @_;
 	my @asking;
 	$round++;
-	for my $client (values %clients)
-	{
-		my $request = $client->{request}->() // next;
-		$client->{session}->submit($request);
-		push @asking, $client;
-	}
+	my $ask = sub {
+		for my $client (@clients{ sort keys %clients })
+		{
+			my $request = $client->{request}->() // next;
+			$client->{session}->submit($request);
+			push @asking, $client;
+		}
+		sleep $delay;
+	};
 
-	sleep $delay;
-	$node->crash if $fate eq 'crash';
+	$fate eq 'crash' ? $node->crash($ask) : $ask->();
 	$operator->query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'pg_wisp $fate'")
 	  if $fate =~ /coordinator|publisher|launcher/;
 
@@ -121,17 +134,18 @@ sub run_round
 # Drawn first, since the test modules draw numbers too.
 note "seed $SEED";
 srand $SEED;
-my @fates = (('nothing') x 15, ('crash') x 2, qw(coordinator coordinator publisher launcher));
-my @plan = map { [ rand 0.05, $fates[ rand @fates ] ] } 1 .. $ROUNDS;
+my @fates = (('nothing') x 12, ('crash') x 4, qw(coordinator coordinator publisher launcher));
+my @plan = map { [ 0.03 * rand()**2, $fates[ rand @fates ] ] } 1 .. $ROUNDS;
 
 connect_clients();
 run_round(@$_) for @plan;
 
-# What remains in the end are commands whose claims committed and never reached the executor.
+# What remains in the end are commands whose claims or answers a crash swallowed.
 my $UNFINISHED = q{SELECT count(*) FROM wisp_private.task t WHERE ended_at IS NULL AND NOT EXISTS (
 	SELECT FROM wisp_private.action WHERE id = t.action_id AND is_command AND state = 'running')};
 poll(sub { run_round(0, 'nothing'); !%unanswered && $operator->query($UNFINISHED) == 0 })
   or diag $node->sql('SELECT * FROM wisp.status()');
+$node->wait_until_idle;
 $node->advance_clock(120);
 $node->wait_until('SELECT count(*) FROM wisp.tasks WHERE ended_at IS NULL', 0, person => 'ana');
 $node->wait_until_idle;
