@@ -156,9 +156,10 @@ find_visible_grant(Id id)
 
 SQL_FUNCTION(wisp_revoke_grant)
 {
-	Mandate mandate = identity_mandate();
+	Mandate mandate;
 	Rows *row;
 
+	identity_mandate();
 	arguments_require(fcinfo, 1);
 	mandate = row_mandate(find_visible_grant(argument_id(fcinfo, 0)));
 	grant_lock_person(mandate);

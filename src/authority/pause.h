@@ -19,7 +19,7 @@ typedef enum PauseReason
 /* The reasons that a grant has, given those it had and how things stand for its person. */
 extern int pause_reasons_now(int before, const Authority *authority);
 
-extern int pause_reasons_from_names(const List *names);
+extern int pause_reasons_from_names(const List *stored);
 extern List *pause_reason_names(int reasons);
 
 #endif

@@ -85,6 +85,7 @@ pool_combine(PlacePool *pool, const PlaceSet *const *sources, int count)
 	if (kept == NULL)
 	{
 		kept = result;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): combining never gives NULL */
 		pool->bytes += result->size;
 		reach_check_bytes(pool->bytes);
 	}

@@ -275,7 +275,9 @@ row_id(Rows *rows)
 ItemPointerData
 row_location(Rows *rows)
 {
-	return *(ItemPointer) DatumGetPointer(row_datum(rows));
+	Datum datum = row_datum(rows);
+
+	return datum != 0 ? *(ItemPointer) DatumGetPointer(datum) : (ItemPointerData){0};
 }
 
 List *

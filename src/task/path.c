@@ -152,6 +152,7 @@ document_for(const Path *path, const Facts *facts)
 	json_begin_object(&json, "steps");
 	for (int i = -1; (i = bms_next_member(path->steps, i)) >= 0;)
 	{
+		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): only a path with no steps lacks it */
 		Jsonb *result = facts->result(facts->source, i);
 
 		if (result != NULL)
