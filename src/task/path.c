@@ -283,12 +283,18 @@ template_member_is_early(const Template *template, const char *key)
 	return template->path == NULL || template->is_early;
 }
 
+static Jsonb *
+no_result_yet(void *source, int step)
+{
+	return NULL;
+}
+
 Jsonb *
 template_fill_early(const Template *template, Jsonb *inputs)
 {
 	JsonBuilder json = {0};
 
 	if (template->path == NULL || template->is_early)
-		add_filled(&json, template, &(Facts){inputs}, true);
+		add_filled(&json, template, &(Facts){inputs, .result = no_result_yet}, true);
 	return json.root != NULL ? json_finish(&json) : NULL;
 }
