@@ -110,27 +110,57 @@ json_integer(const JsonbValue *value, int32 *result)
 	return errno == 0 && end != text && *end == '\0';
 }
 
-void
-json_check_limits(Jsonb *json, int max_bytes, const char *field)
+/* About what it takes as JSON text, with a separator. */
+static int64
+printed_size(JsonbIteratorToken token, const JsonbValue *value)
 {
+	char *number;
+	int64 size;
+
+	if (token != WJB_KEY && token != WJB_VALUE && token != WJB_ELEM)
+		return 1;
+	if (value->type == jbvString)
+		return value->val.string.len + 3;
+	if (value->type != jbvNumeric)
+		return 5;
+	number = DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(value->val.numeric)));
+	size = (int64) strlen(number) + 1;
+	pfree(number);
+	return size;
+}
+
+/* The stored size will not do: short numbers take several times their text, and 1e99999 far less.
+ */
+const char *
+json_excess(Jsonb *json, int max_bytes)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&json->root);
+	JsonbIteratorToken token;
 	JsonbValue value;
+	int64 size = 0;
 	int depth = 0;
 
-	if ((int) VARSIZE(json) > max_bytes)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("\"%s\" is larger than %d KiB", field, max_bytes / 1024));
-
-	for (JsonbIterator *iterator = JsonbIteratorInit(&json->root); iterator != NULL;)
+	while ((token = JsonbIteratorNext(&iterator, &value, false)) != WJB_DONE)
 	{
-		JsonbIteratorToken token = JsonbIteratorNext(&iterator, &value, false);
-
+		if ((size += printed_size(token, &value)) > max_bytes)
+			return psprintf("larger than %d KiB", max_bytes / 1024);
 		if (token == WJB_END_ARRAY || token == WJB_END_OBJECT)
 			depth--;
 		else if ((token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT) &&
 				 ++depth > MAX_JSON_DEPTH)
-			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-					errmsg("\"%s\" is nested more than %d deep", field, MAX_JSON_DEPTH));
+			return psprintf("nested more than %d deep", MAX_JSON_DEPTH);
 	}
+	return NULL;
+}
+
+void
+json_check_limits(Jsonb *json, int max_bytes, const char *field)
+{
+	const char *excess = json_excess(json, max_bytes);
+
+	if (excess != NULL)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("\"%s\" is %s", field, excess));
 }
 
 void

@@ -31,7 +31,10 @@ extern List *json_texts(const JsonbValue *value);
 /* A whole number that fits; false for anything else. */
 extern bool json_integer(const JsonbValue *value, int32 *result);
 
-/* Raises an error that names the field if the value is too large or nests too deeply. */
+/* How the value is too large or too deep, in words that follow "is"; or NULL. */
+extern const char *json_excess(Jsonb *json, int max_bytes);
+
+/* The same, as an error that names the field. */
 extern void json_check_limits(Jsonb *json, int max_bytes, const char *field);
 
 /* Raises an error unless this is an object with only these keys (a NULL-terminated list). */
