@@ -7,48 +7,17 @@
 #include "action/command.h"
 #include "base/writer.h"
 
-/* Those that can change come first. */
-#define CHANGING_COLUMNS 20
+/* In the order that they are read and written. Those that can change come first. */
+#define CHANGING_COLUMNS 21
+#define COLUMNS                                                                                    \
+	"state, arguments, needs, result, result_is_about_targets, reason, deadline, ended_at, "       \
+	"route, lease, executor, claims, approval, approval_state, digest, summary, target_labels, "   \
+	"decider_needs, approval_expires_at, decided_by, decided_at, "                                 \
+	"id, partner, person, grant_id, within, agent, tool, task_id, step, created_at, is_command"
 
-static RowShape shape = {"action",
-						 {"state",
-						  "arguments",
-						  "needs",
-						  "result",
-						  "reason",
-						  "deadline",
-						  "ended_at",
-						  "route",
-						  "lease",
-						  "executor",
-						  "claims",
-						  "approval",
-						  "approval_state",
-						  "digest",
-						  "summary",
-						  "target_labels",
-						  "decider_needs",
-						  "approval_expires_at",
-						  "decided_by",
-						  "decided_at",
-						  "id",
-						  "partner",
-						  "person",
-						  "grant_id",
-						  "within",
-						  "agent",
-						  "tool",
-						  "task_id",
-						  "step",
-						  "created_at",
-						  "is_command",
-						  "result_is_about_targets"}};
+#define SELECT_ACTION "SELECT ctid, " COLUMNS " FROM wisp_private.action "
 
-#define SELECT_ACTION                                                                                                         \
-	"SELECT ctid, state, arguments, needs, result, reason, deadline, ended_at, route, lease, executor, claims,"               \
-	"  approval, approval_state, digest, summary, target_labels, decider_needs, approval_expires_at, decided_by, decided_at," \
-	"  id, partner, person, grant_id, within, agent, tool, task_id, step, created_at, is_command, result_is_about_targets "   \
-	"FROM wisp_private.action "
+static RowShape shape = {"action", COLUMNS};
 
 static Action *
 read_action(Rows *row)
@@ -64,6 +33,7 @@ read_action(Rows *row)
 	action->arguments = row_json(row);
 	action->needs = row_reach(row);
 	action->result = row_json(row);
+	action->result_is_about_targets = row_bool(row);
 	action->reason = row_text(row);
 	action->deadline = row_time(row);
 	action->ended_at = row_time(row);
@@ -91,7 +61,6 @@ read_action(Rows *row)
 	action->step = row_text(row);
 	action->created_at = row_time(row);
 	action->is_command = row_bool(row);
-	action->result_is_about_targets = row_bool(row);
 	return action;
 }
 
@@ -104,6 +73,7 @@ write_action(Writer *writer, Action *action)
 					  value_json(action->arguments),
 					  value_reach(action->needs),
 					  value_json(action->result),
+					  value_bool(action->result_is_about_targets),
 					  value_text(action->reason),
 					  value_time(action->deadline),
 					  value_time(action->ended_at),
@@ -132,8 +102,7 @@ write_action(Writer *writer, Action *action)
 					  value_id(action->task_id),
 					  value_text(action->step),
 					  value_time(action->created_at),
-					  value_bool(action->is_command),
-					  value_bool(action->result_is_about_targets)};
+					  value_bool(action->is_command)};
 
 	if (ItemPointerIsValid(&action->location))
 		writer_update_values(writer, &action->location, values, CHANGING_COLUMNS);

@@ -9,6 +9,7 @@
 #include "parser/parse_relation.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/varlena.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -27,11 +28,17 @@ struct Writer
 static void
 resolve_columns(RowShape *shape, Relation relation)
 {
-	for (int i = 0; shape->columns[i] != NULL; i++)
+	List *names;
+
+	if (!SplitIdentifierString(pstrdup(shape->columns), ',', &names) ||
+		list_length(names) > MAX_SHAPE_COLUMNS)
+		elog(ERROR, "bad list of columns for table \"%s\"", shape->table);
+	for (int i = 0; i < list_length(names); i++)
 	{
-		shape->positions[i] = attnameAttNum(relation, shape->columns[i], false) - 1;
+		shape->positions[i] = attnameAttNum(relation, list_nth(names, i), false) - 1;
 		if (shape->positions[i] < 0)
-			elog(ERROR, "table \"%s\" has no column \"%s\"", shape->table, shape->columns[i]);
+			elog(ERROR, "table \"%s\" has no column \"%s\"", shape->table,
+				 (char *) list_nth(names, i));
 	}
 	shape->resolved_for = RelationGetRelid(relation);
 }

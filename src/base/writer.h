@@ -16,7 +16,7 @@
 typedef struct RowShape
 {
 	const char *table;
-	const char *columns[MAX_SHAPE_COLUMNS];
+	const char *columns; /* as a SELECT lists them */
 	Oid resolved_for;
 	int positions[MAX_SHAPE_COLUMNS];
 } RowShape;

@@ -117,8 +117,7 @@ write_packet(Writer *writer, const Packet *packet)
 static void
 write_events(List *events)
 {
-	static RowShape shape = {"outbox",
-							 {"transaction", "position", "at", "partner", "events", "notices"}};
+	static RowShape shape = {"outbox", "transaction, position, at, partner, events, notices"};
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "pg_wisp outbox", ALLOCSET_DEFAULT_SIZES);
 	Writer *writer = writer_open(&shape);

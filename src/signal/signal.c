@@ -20,9 +20,9 @@ typedef void (*ChangeFunction)(const char *partner, const char *key);
 
 static Hook(ChangeFunction) change_hook;
 
-static RowShape shape = {"signal",
-						 {"id", "partner", "key", "at", "is_raised", "type", "organization", "site",
-						  "summary", "severity", "kind", "record_id"}};
+static RowShape shape = {
+	"signal",
+	"id, partner, key, at, is_raised, type, organization, site, summary, severity, kind, record_id"};
 
 void
 signal_on_change(ChangeFunction function)

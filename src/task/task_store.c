@@ -9,23 +9,17 @@
 #include "base/writer.h"
 #include "task/task.h"
 
-/* Those that can change come first. */
+/* In the order that they are read and written. Those that can change come first. */
 #define CHANGING_COLUMNS 20
+#define COLUMNS                                                                                    \
+	"state, phase, waiting_on, outcome, reason, detail, summary, ended_at, needs, step, stage, "   \
+	"action_id, signal_key, wait_ends_at, next_try_at, tries, retries, timer_at, runs_singly, "    \
+	"stops_as, "                                                                                   \
+	"id, partner, person, grant_id, within, recipe, recipe_version, inputs, created_at, deadline"
 
-static RowShape shape = {"task",
-						 {"state",  "phase",          "waiting_on", "outcome",      "reason",
-						  "detail", "summary",        "ended_at",   "needs",        "step",
-						  "stage",  "action_id",      "signal_key", "wait_ends_at", "next_try_at",
-						  "tries",  "retries",        "timer_at",   "runs_singly",  "stops_as",
-						  "id",     "partner",        "person",     "grant_id",     "within",
-						  "recipe", "recipe_version", "inputs",     "created_at",   "deadline",
-						  "agent"}};
+#define SELECT_TASK "SELECT ctid, " COLUMNS " FROM wisp_private.task "
 
-#define SELECT_TASK                                                                                                     \
-	"SELECT ctid, state, phase, waiting_on, outcome, reason, detail, summary, ended_at, needs, step, stage, action_id," \
-	"  signal_key, wait_ends_at, next_try_at, tries, retries, timer_at, runs_singly, stops_as,"                         \
-	"  id, partner, person, grant_id, within, recipe, recipe_version, inputs, created_at, deadline "                    \
-	"FROM wisp_private.task "
+static RowShape shape = {"task", COLUMNS ", agent"};
 
 static List *
 row_integers(Rows *row)

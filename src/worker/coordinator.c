@@ -76,6 +76,8 @@ help(void)
 {
 	TimestampTz last_busy = GetCurrentTimestamp();
 
+	/* The last helper in this place may have left some. */
+	lanes_recover_running();
 	for (;;)
 	{
 		bool is_busy = false;

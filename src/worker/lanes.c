@@ -20,6 +20,7 @@
 #define LEAST_BATCH 8
 #define LARGEST_BATCH 128
 #define MOVED_AT_ONCE 256
+#define RENUMBERED_AT_MOST 10000
 #define MAX_ATTEMPTS 3
 
 /* The lead calls for help after this many full batches in a row. */
@@ -76,9 +77,9 @@ lanes_alone_has_rung(void)
 }
 
 static List *
-take(Draw *draw, int64 to, const char *except_partner)
+take(Draw *draw, int64 to, const List *except_partners)
 {
-	List *work = queue_take(draw->lane, draw->from, to, draw->limit, except_partner);
+	List *work = queue_take(draw->lane, draw->from, to, draw->limit, except_partners);
 
 	draw->taken = list_length(work);
 	draw->next = draw->taken == draw->limit ? ((Work *) llast(work))->position : NO_POSITION;
@@ -142,7 +143,7 @@ move_due_timers(void *argument)
 	Draw *draw = argument;
 	TimestampTz now = clock_now();
 
-	move(take(draw, now, NULL), LANE_SHARED);
+	move(take(draw, now, NIL), LANE_SHARED);
 	if (draw->taken < draw->limit)
 		draw->next = queue_first_position(LANE_TIMED, now + 1);
 }
@@ -189,14 +190,16 @@ set_aside(void *argument)
 static void
 isolate_suspects(void *argument)
 {
-	move(take(argument, NO_POSITION, NULL), LANE_ALONE);
+	/* Turns start again with the server, and new work must not go ahead of these for ever. */
+	move(queue_take(LANE_ALONE, 0, NO_POSITION, RENUMBERED_AT_MOST, NIL), LANE_ALONE);
+	move(take(argument, NO_POSITION, NIL), LANE_ALONE);
 }
 
 static void
 run_shared_batch(void *argument)
 {
 	Draw *draw = argument;
-	List *work = take(draw, NO_POSITION, NULL);
+	List *work = take(draw, NO_POSITION, NIL);
 
 	if (work != NIL)
 		draw->put_back = batch_run(work, false);
@@ -250,15 +253,15 @@ static void
 count_attempt(void *argument)
 {
 	Draw *draw = argument;
-	const char *saturating;
+	const List *passed_over;
 	Work *work = &draw->first;
 
 	/* One helper chooses at a time, so that each knows what the others have chosen. */
 	settings_set("lock_timeout", batch_patience(), GUC_ACTION_LOCAL);
 	LockDatabaseObject(RelationRelationId, sql_private_relation("queue"), 0, ExclusiveLock);
-	saturating = pool_saturating_partner();
-	take(draw, NO_POSITION, saturating);
-	if (saturating != NULL)
+	passed_over = pool_partners_to_pass_over();
+	take(draw, NO_POSITION, passed_over);
+	if (passed_over != NIL)
 		draw->next = draw->from;
 	if (draw->taken == 0)
 		return;
@@ -276,7 +279,7 @@ count_attempt(void *argument)
 static void
 run_counted_work(void *argument)
 {
-	List *taken = take(argument, MY_PLACE, NULL);
+	List *taken = take(argument, MY_PLACE, NIL);
 	const Work *work = taken != NIL ? linitial(taken) : NULL;
 
 	if (work == NULL)
@@ -308,6 +311,13 @@ lanes_run_alone(void)
 			 process_transact("setting work aside", set_aside, &draw) != 0)
 		process_sleep(SECONDS(1));
 	pool_set_serving(NULL);
+
+	/* If it is still marked as running, the lead will put it back. */
+	if (run.sqlstate != 0)
+	{
+		pg_atomic_write_u32(&my_database->has_orphans, 1);
+		shared_wake(my_database->workers[LEAD].latch);
+	}
 	return is_pending[LANE_ALONE];
 }
 
@@ -342,7 +352,7 @@ move_orphans(void *argument)
 	for (int64 place = queue_first_position(LANE_RUNNING, 0); place < MAX_WORKERS;
 		 place = queue_first_position(LANE_RUNNING, place + 1))
 		if (!pool_is_serving((int) place))
-			move(queue_take(LANE_RUNNING, place, place, MOVED_AT_ONCE, NULL), LANE_ALONE);
+			move(queue_take(LANE_RUNNING, place, place, MOVED_AT_ONCE, NIL), LANE_ALONE);
 }
 
 void
@@ -354,7 +364,7 @@ lanes_recover_running(void)
 static void
 move_held(void *argument)
 {
-	move(take(argument, NO_POSITION, NULL), LANE_SHARED);
+	move(take(argument, NO_POSITION, NIL), LANE_SHARED);
 }
 
 void

@@ -27,7 +27,7 @@ pool_call_for_help(void)
 	bool has_help;
 
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	foreach_helper(helper)
+	foreach_helper (helper)
 	{
 		is_running |= helper->state == WORKER_RUNNING;
 		is_coming |= helper->is_wanted && helper->state != WORKER_RUNNING;
@@ -57,8 +57,9 @@ pool_call_for_backlog(void)
 {
 	long spare_cores = sysconf(_SC_NPROCESSORS_ONLN) - 1;
 
-	foreach_helper(helper) if (helper->is_wanted && !helper->is_idle && helper->serving[0] == '\0')
-		spare_cores--;
+	foreach_helper (helper)
+		if (helper->is_wanted && !helper->is_idle && helper->serving[0] == '\0')
+			spare_cores--;
 	if (spare_cores > 0)
 		pool_call_for_help();
 }
@@ -89,26 +90,17 @@ pool_set_serving(const char *partner)
 	LWLockRelease(shared->lock);
 }
 
-char *
-pool_saturating_partner(void)
+List *
+pool_partners_to_pass_over(void)
 {
-	const char *partner = NULL;
-	char *copy = NULL;
-	int others = settings.coordinators - 2;
+	List *served = NIL;
 
 	LWLockAcquire(shared->lock, LW_SHARED);
-	foreach_helper(helper)
-	{
-		if (helper->serving[0] == '\0' ||
-			(partner != NULL && strcmp(partner, helper->serving) != 0))
-			continue;
-		partner = helper->serving;
-		others--;
-	}
-	if (partner != NULL && others <= 0)
-		copy = pstrdup(partner);
+	foreach_helper (helper)
+		if (helper->serving[0] != '\0')
+			served = lappend(served, pstrdup(helper->serving));
 	LWLockRelease(shared->lock);
-	return copy;
+	return list_length(served) + 1 >= settings.coordinators - 1 ? served : NIL;
 }
 
 bool

@@ -4,6 +4,8 @@
 #ifndef WISP_POOL_H
 #define WISP_POOL_H
 
+#include "nodes/pg_list.h"
+
 /* Wakes an idle helper, or has one started. False if no helper runs and none can. */
 extern bool pool_call_for_help(void);
 
@@ -18,8 +20,8 @@ extern void pool_leave(void);
 /* Says whose work this coordinator runs alone; NULL when it is done. */
 extern void pool_set_serving(const char *partner);
 
-/* The partner that has every helper but one, and so may not have another; or NULL. */
-extern char *pool_saturating_partner(void);
+/* The last free helper is kept for a partner that has none. */
+extern List *pool_partners_to_pass_over(void);
 
 /* Whether the coordinator in this place is running something alone. */
 extern bool pool_is_serving(int place);

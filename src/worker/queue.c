@@ -129,8 +129,8 @@ next_turn(Database *database, const Work *work)
 static void
 write_entries(List *entries)
 {
-	static RowShape shape = {
-		"queue", {"lane", "position", "handler", "subject", "partner", "attempts", "deferrals"}};
+	static RowShape shape = {"queue",
+							 "lane, position, handler, subject, partner, attempts, deferrals"};
 	Database *database = shared_database();
 	Writer *writer = writer_open(&shape);
 	ListCell *cell;
@@ -188,16 +188,16 @@ compare_positions(const ListCell *a, const ListCell *b)
 }
 
 List *
-queue_take(Lane lane, int64 from, int64 to, int limit, const char *except_partner)
+queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partners)
 {
 	static Statement take = {
 		"DELETE FROM wisp_private.queue WHERE ctid = ANY (ARRAY("
 		"  SELECT ctid FROM wisp_private.queue"
-		"  WHERE lane = $1 AND position BETWEEN $2 AND $3 AND partner IS DISTINCT FROM $5"
+		"  WHERE lane = $1 AND position BETWEEN $2 AND $3 AND partner <> ALL ($5)"
 		"  ORDER BY position LIMIT $4 FOR UPDATE SKIP LOCKED)) "
 		"RETURNING ctid, position, handler, subject, partner, attempts, deferrals"};
 	Rows *rows = sql_run(&take, value_int(lane), value_bigint(from), value_bigint(to),
-						 value_bigint(limit), value_text(except_partner));
+						 value_bigint(limit), value_texts(except_partners));
 	List *taken = NIL;
 
 	while (rows_next(rows))
