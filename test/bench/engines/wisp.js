@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { APP, connect, firstRow } from "../lib/database.js";
 import {
 	countStates,
-	countTouches,
+	countWrites,
 	newestId,
 	openEstate,
 	RECIPES,
@@ -58,10 +58,10 @@ export async function waitForTasks(estate, after, last) {
 // Runs the tasks and verifies them. Returns the seconds from the first start to the last finish.
 export async function runTasks(estate, recipe, count, how) {
 	const steps = RECIPES[recipe].steps.length;
-	const writes = recipe === "touches";
+	const writes = recipe === "touches" || recipe === "readings";
 	const tasksAfter = await newestId(estate, "task");
 	const actionsAfter = await newestId(estate, "action");
-	const touchesBefore = writes && (await countTouches(estate));
+	const writesBefore = writes && (await countWrites(estate));
 
 	const began = performance.now();
 	const last = await startTasks(estate, recipe, count, how);
@@ -78,7 +78,7 @@ export async function runTasks(estate, recipe, count, how) {
 	// Step k of task i returns i + k.
 	const sum = (count * steps * (count + steps)) / 2;
 	assert.deepEqual(actions, { count: count * steps, succeeded: count * steps, sum });
-	if (writes) assert.equal((await countTouches(estate)) - touchesBefore, count * steps);
+	if (writes) assert.equal((await countWrites(estate)) - writesBefore, count * steps);
 	return (ended - began) / 1000;
 }
 

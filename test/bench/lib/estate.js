@@ -40,6 +40,7 @@ function chain(tool, length, { onDevice = false } = {}) {
 export const RECIPES = {
 	steps: chain("step", STEPS),
 	stamps: chain("stamp", STEPS),
+	readings: chain("add_reading", STEPS),
 	touches: chain("touch", STEPS, { onDevice: true }),
 	one_step: chain("step", 1),
 	ask: chain("ask_to_touch", 1, { onDevice: true }),
@@ -140,6 +141,8 @@ export async function countStates({ superuser }, table, after) {
 	return Object.fromEntries(rows.map((row) => [row.state, row.count]));
 }
 
-export async function countTouches({ superuser }) {
-	return (await firstRow(superuser, "SELECT sum(touches) AS n FROM app.devices")).n;
+export async function countWrites({ superuser }) {
+	const text = `SELECT (SELECT sum(touches) FROM app.devices) + (SELECT count(*) FROM app.readings)
+                AS count`;
+	return (await firstRow(superuser, text)).count;
 }

@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { APP, DATABASE, firstRow } from "../lib/database.js";
-import { countStates, countTouches, newestId, openEstate, SMALL } from "../lib/estate.js";
+import { countStates, countWrites, newestId, openEstate, SMALL } from "../lib/estate.js";
 import { format, medians, until } from "../lib/measure.js";
 
 export const title = "Calls";
@@ -88,7 +88,7 @@ async function proposeCalls({ app, superuser, actors: [{ person, grant }] }) {
 
 async function approve(estate) {
 	const after = await newestId(estate, "action");
-	const touches = await countTouches(estate);
+	const touches = await countWrites(estate);
 	await proposeCalls(estate);
 	await expectAll(estate, "action", after, "pending_approval");
 	const time = await timeCall(
@@ -96,7 +96,7 @@ async function approve(estate) {
 		"SELECT wisp.approve(id, digest) FROM app.pending WHERE n = :n",
 	);
 	await expectAll(estate, "action", after, "succeeded");
-	assert.equal((await countTouches(estate)) - touches, CALLS);
+	assert.equal((await countWrites(estate)) - touches, CALLS);
 	return time;
 }
 

@@ -89,8 +89,12 @@ export async function* measure({ wisp, peers }) {
 	const oneByOne = await rateOf("started one by one, by 4 clients", wisp, ONE_BY_ONE);
 	oneByOne.short = "one by one";
 	yield compare(oneByOne, best);
-	const writing = await rateOf("each step writes a host row", wisp, { recipe: "touches" });
-	yield compare(writing, inBulk, 0.5);
+	const inserting = await rateOf("each step inserts a host row", wisp, { recipe: "readings" });
+	yield compare(inserting, inBulk, 0.5);
+	const updating = await rateOf("each checks a target and updates it", wisp, {
+		recipe: "touches",
+	});
+	yield compare(updating, inBulk, 0.5);
 	yield compare(await rateOf("an old snapshot is open", wisp, {}, underOldSnapshot), inBulk, 0.5);
 	if (options.large) yield* largeEstate(wisp, inBulk, oneByOne);
 }

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DATABASE, firstRow, fromOutside, settle } from "../lib/database.js";
-import { countStates, countTouches, newestId, openEstate, SMALL, waitFor } from "../lib/estate.js";
+import { countStates, countWrites, newestId, openEstate, SMALL, waitFor } from "../lib/estate.js";
 import { until } from "../lib/measure.js";
 
 export const title = "Waiting";
@@ -90,7 +90,7 @@ export async function* measure({ wisp }) {
 	assert.deepEqual(await countStates(estate, "task", after), { waiting: TASKS });
 	assert.deepEqual(await countStates(estate, "action", after), { pending_approval: TASKS });
 	await approveOne(estate);
-	assert.equal(await countTouches(estate), 1);
+	assert.equal(await countWrites(estate), 1);
 	await estate.close();
 
 	const megabytes = workers.kilobytes / 1024;

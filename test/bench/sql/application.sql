@@ -19,6 +19,25 @@ SELECT wisp.register_kind(name => 'device', relation => 'app.devices', id_column
   enable_row_security => true);
 GRANT SELECT (touches), UPDATE (touches) ON app.devices TO wisp_agent;
 
+CREATE TABLE app.readings (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  org_id bigint NOT NULL,
+  value integer NOT NULL
+);
+
+CREATE FUNCTION app.add_reading(n integer) RETURNS integer LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO app.readings (org_id, value) VALUES (n % 10 + 1, n);
+  RETURN n + 1;
+END $$;
+
+SELECT wisp.register_kind(name => 'reading', relation => 'app.readings', id_column => 'id',
+  label_column => 'value', organization_column => 'org_id', permission => 'devices:read',
+  enable_row_security => true);
+GRANT INSERT ON app.readings TO wisp_agent;
+
+SELECT wisp.register_tool(name => 'add_reading', description => 'Store a reading.', tier => 2,
+  permission => 'devices:write', handler => 'app.add_reading', targets => '{}');
 SELECT wisp.register_tool(name => 'step', description => 'Add one.', tier => 1,
   permission => 'devices:read', handler => 'app.step', targets => '{}');
 SELECT wisp.register_tool(name => 'stamp', description => 'Read the clock.', tier => 1,
