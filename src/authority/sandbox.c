@@ -130,10 +130,11 @@ sandbox_run(Sandbox *sandbox)
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	Span limit = batch_is_shared() ? Min(sandbox->timeout, BATCH_TIME_LIMIT) : sandbox->timeout;
+	const char *partner = sandbox->authority->mandate.partner;
 	ErrorData *volatile error = NULL;
 	TimestampTz started_at;
 
-	if (batch_is_shared() && !batch_is_quick(sandbox->name))
+	if (batch_is_shared() && !batch_is_quick(sandbox->name, partner))
 		return SANDBOX_MUST_RUN_ALONE;
 
 	sandbox->guards = guards_get();
@@ -165,7 +166,7 @@ sandbox_run(Sandbox *sandbox)
 	if (my_worker != NULL)
 	{
 		guard_release_session_locks();
-		batch_note_pace(sandbox->name, GetCurrentTimestamp() - started_at);
+		batch_note_pace(sandbox->name, partner, GetCurrentTimestamp() - started_at);
 	}
 	return error == NULL ? SANDBOX_DONE : explain_failure(sandbox, error, limit);
 }

@@ -133,15 +133,16 @@ propose(Task *task, const Step *step)
 				 details->approval};
 	Action *action;
 	Verdict verdict;
+	const char *excess;
 
 	if (!batch_has_room())
 		return task_yield(task, LANE_SHARED);
 	call.arguments = template_fill(details->arguments, &facts);
 	if (call.arguments == NULL || !JB_ROOT_IS_OBJECT(call.arguments))
 		return end_step(task, TASK_FAILED, OUTCOME_UNRESOLVED, "its arguments are not an object");
-	if (VARSIZE(call.arguments) > MAX_INPUT_BYTES)
+	if ((excess = json_excess(call.arguments, MAX_INPUT_BYTES)) != NULL)
 		return end_step(task, TASK_FAILED, OUTCOME_UNRESOLVED,
-						psprintf("its arguments are larger than %d KiB", MAX_INPUT_BYTES / 1024));
+						psprintf("its arguments are %s", excess));
 
 	verdict = gate_check(&call);
 	if (verdict == VERDICT_MUST_RUN_ALONE)

@@ -13,7 +13,11 @@
 
 /* New work is admitted for this long, and admitted work goes on for twice as long. */
 #define ADMISSION_TIME MILLISECONDS(4)
+
+/* One slow run proves nothing: a stalled disk or a busy core makes any code slow. */
 #define QUICK MILLISECONDS(10)
+#define SLOW_RUNS_FOR_PARTNER 3
+#define SLOW_RUNS_FOR_ALL 8
 
 /* Past the size of this cache, every other session's snapshots get slower. */
 #define SUBTRANSACTION_LIMIT (PGPROC_MAX_CACHED_SUBXIDS - 2)
@@ -143,27 +147,43 @@ batch_close(void)
 	batch.is_closed = true;
 }
 
-static volatile bool *
-pace_of(const char *name)
+/* The slow runs in a row of code with this name, for one partner or for all. */
+static volatile uint8 *
+slow_runs_of(const char *name, const char *partner)
 {
-	uint32 hash = hash_bytes((const unsigned char *) name, (int) strlen(name));
+	uint32 hash =
+		hash_combine(MyDatabaseId, hash_bytes((const unsigned char *) name, (int) strlen(name)));
 
-	return &shared->was_slow[hash_combine(hash, MyDatabaseId) % PACE_BUCKETS];
+	if (partner != NULL)
+		hash =
+			hash_combine(hash, hash_bytes((const unsigned char *) partner, (int) strlen(partner)));
+	return &shared->slow_runs[hash % PACE_BUCKETS];
 }
 
 bool
-batch_is_quick(const char *name)
+batch_is_quick(const char *name, const char *partner)
 {
-	return !*pace_of(name);
+	return *slow_runs_of(name, partner) < SLOW_RUNS_FOR_PARTNER &&
+		   *slow_runs_of(name, NULL) < SLOW_RUNS_FOR_ALL;
+}
+
+static void
+count_run(volatile uint8 *slow_runs, bool was_slow)
+{
+	uint8 count = was_slow ? Min(*slow_runs + 1, SLOW_RUNS_FOR_ALL) : 0;
+
+	if (*slow_runs != count)
+		*slow_runs = count;
 }
 
 void
-batch_note_pace(const char *name, Span took)
+batch_note_pace(const char *name, const char *partner, Span took)
 {
-	volatile bool *was_slow = pace_of(name);
+	count_run(slow_runs_of(name, partner), took > QUICK);
 
-	if (*was_slow != (took > QUICK))
-		*was_slow = took > QUICK;
+	/* One partner's slow runs, once they are alone, say nothing more about the others'. */
+	if (batch.is_shared || took <= QUICK)
+		count_run(slow_runs_of(name, NULL), took > QUICK);
 }
 
 /* Less than deadlock_timeout, so that in a deadlock with the application we are the one to fail. */

@@ -29,8 +29,8 @@ extern bool batch_has_room(void);
 extern void batch_close(void);
 
 /* Whether code of this name has lately been quick enough to share a batch. */
-extern bool batch_is_quick(const char *name);
-extern void batch_note_pace(const char *name, Span took);
+extern bool batch_is_quick(const char *name, const char *partner);
+extern void batch_note_pace(const char *name, const char *partner, Span took);
 
 /* How long a worker waits for a lock when it runs alone. */
 extern char *batch_patience(void);

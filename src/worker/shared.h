@@ -14,7 +14,7 @@
 
 #define MAX_DATABASES 64
 #define TURN_BUCKETS 2048
-#define PACE_BUCKETS 1024
+#define PACE_BUCKETS 16384
 #define WATCH_BUCKETS 64
 
 /* Places in a database's array of workers. The coordinators after the lead are its helpers. */
@@ -95,8 +95,8 @@ typedef struct Shared
 	volatile uint32 requests; /* counts them, under the lock */
 	Database databases[MAX_DATABASES];
 
-	/* Whether code of a given name, by hash, was slow when it last ran. */
-	volatile bool was_slow[PACE_BUCKETS];
+	/* How many times in a row some foreign code, by hash, has been slow. */
+	volatile uint8 slow_runs[PACE_BUCKETS];
 
 	/* Broadcast when an event is published for a subject, by hash. */
 	ConditionVariable watches[WATCH_BUCKETS];
