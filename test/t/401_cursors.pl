@@ -5,7 +5,10 @@ use warnings FATAL => 'all';
 use Test::More;
 use WispTest;
 
-my $node = WispTest->start_node('main', work => 1);
+my $node = WispTest->start_node(
+	'main',
+	work => 1,
+	settings => { 'wisp.coordinator_tick' => '1h', 'wisp.publisher_tick' => '1h' });
 my $DAY = 24 * 3600;
 
 sub cursors_after
