@@ -150,9 +150,25 @@ note_shortage(Database *database, bool is_short)
 	database->is_short_of_workers = is_short;
 }
 
-/* Returns whether something is left to do after a pause. The caller holds the lock. */
+/* The caller holds the lock. */
+static void
+make_helpers_give_way(bool give_way)
+{
+	if (shared->helpers_give_way == give_way)
+		return;
+	shared->helpers_give_way = give_way;
+	for (int i = 0; give_way && i < MAX_DATABASES; i++)
+		for (int place = FIRST_HELPER; place < MAX_WORKERS; place++)
+			shared_wake(shared->databases[i].workers[place].latch);
+	SetLatch(MyLatch);
+}
+
+/*
+ * Returns whether something is left to do after a pause, and sets is_starved if the lead or the
+ * publisher found no slot. The caller holds the lock.
+ */
 static bool
-supervise(Database *database, const List *open_databases)
+supervise(Database *database, const List *open_databases, bool *is_starved)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	bool is_unsettled = false;
@@ -175,14 +191,17 @@ supervise(Database *database, const List *open_databases)
 		{
 			if (age >= 0 && age < relaunch_gap(worker))
 				is_unsettled = true;
-			else if (launch(database, place))
+			else if ((place < FIRST_HELPER || !shared->helpers_give_way) && launch(database, place))
 			{
 				worker->state = WORKER_STARTING;
 				worker->launched_at = now;
 				worker->launches++;
 			}
 			else
+			{
 				is_short = true;
+				*is_starved |= place < FIRST_HELPER;
+			}
 		}
 		is_unsettled |= worker->state == WORKER_STARTING;
 		is_empty &= worker->state == WORKER_STOPPED;
@@ -206,14 +225,16 @@ supervise_all(List **unvisited)
 	List *open_databases = lock_with_open_databases();
 	bool is_unsettled = false;
 	bool is_checking = false;
+	bool is_starved = false;
 
 	for (Database *database = shared->databases; database < shared->databases + MAX_DATABASES;
 		 database++)
 	{
 		if (OidIsValid(database->oid))
-			is_unsettled |= supervise(database, open_databases);
+			is_unsettled |= supervise(database, open_databases, &is_starved);
 		is_checking |= is_being_checked(database);
 	}
+	make_helpers_give_way(is_starved);
 	if (!is_checking && *unvisited != NIL && shared_reserve_database(llast_oid(*unvisited)) != NULL)
 	{
 		*unvisited = list_delete_last(*unvisited);

@@ -161,12 +161,23 @@ process_transact(const char *activity, void (*function)(void *), void *argument)
 	return sqlstate;
 }
 
+static void
+give_way(void)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	my_worker->is_wanted = false;
+	LWLockRelease(shared->lock);
+	proc_exit(0);
+}
+
 bool
 process_check_signals(void)
 {
 	/* Between transactions there is nothing to cancel. */
 	QueryCancelPending = false;
 	CHECK_FOR_INTERRUPTS();
+	if (shared->helpers_give_way && MY_PLACE >= FIRST_HELPER)
+		give_way();
 	pgstat_report_stat(false);
 	if (!ConfigReloadPending)
 		return false;

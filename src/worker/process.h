@@ -28,7 +28,8 @@ extern int process_transact(const char *activity, void (*function)(void *), void
 
 extern bool is_contention(int sqlstate);
 
-/* Handles signals. Returns whether the settings were read again. */
+/* Handles signals, and ends a helper whose slot is needed. Returns whether the settings were read
+ * again. */
 extern bool process_check_signals(void);
 
 /* Sleeps until woken, or for at most this long. */

@@ -98,6 +98,9 @@ typedef struct Shared
 	/* How many times in a row some foreign code, by hash, has been slow. */
 	volatile uint8 slow_runs[PACE_BUCKETS];
 
+	/* Some lead or publisher has no slot, so helpers give up theirs. The launcher sets it. */
+	volatile bool helpers_give_way;
+
 	/* Broadcast when an event is published for a subject, by hash. */
 	ConditionVariable watches[WATCH_BUCKETS];
 

@@ -82,8 +82,25 @@ ok( $node->wait_until(
 	'only databases with the extension keep workers');
 $node->sql('DROP DATABASE broken; DROP DATABASE second');
 
+# Two helpers that always have more to do fill the slots.
+$node->append_conf('postgresql.conf', "max_worker_processes = 5\nmax_logical_replication_workers = 0");
+$node->restart;
+$node->sql(
+	q{CREATE FUNCTION app.dawdle() RETURNS boolean LANGUAGE sql AS 'SELECT true FROM pg_sleep(0.1)';
+	SELECT wisp.register_tool(name => 'dawdle', description => 'Sleep.', tier => 2,
+		permission => 'tickets:write', targets => '{}', handler => 'app.dawdle')},
+	role => 'app_admin');
+$node->sql(q{SELECT count(wisp.call_tool('dawdle')) FROM generate_series(1, 3000)}, person => 'ana');
+$node->wait_until(q{SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'pg_wisp%'}, 5);
+$node->sql('CREATE DATABASE newcomer');
+$node->install('work.sql', database => 'newcomer');
+works("busy helpers give way to another database's lead and publisher", database => 'newcomer');
+$node->sql('DROP DATABASE newcomer');
+$node->sql(q{SELECT wisp.drop_tool('dawdle')}, role => 'app_admin');
+$node->wait_until_idle;
+
 # The launcher, a lead and a publisher leave no slot for a helper.
-$node->append_conf('postgresql.conf', "max_worker_processes = 3\nmax_logical_replication_workers = 0");
+$node->append_conf('postgresql.conf', 'max_worker_processes = 3');
 $node->restart;
 my $SLOTS = q{SELECT ok, detail FROM wisp.status() WHERE name = 'worker_slots'};
 my $SHORT = 'f|a worker could not start: raise max_worker_processes';
