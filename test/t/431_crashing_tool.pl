@@ -7,7 +7,11 @@ use Test::More;
 use WispTest;
 use WispTest::Util qw(poll);
 
-my $node = WispTest->start_node('main', work => 1, settings => { 'wisp.coordinator_tick' => '1h' });
+# With more helpers, work that is retried beside the tool shares its crashes and can fail with it.
+my $node = WispTest->start_node(
+	'main',
+	work => 1,
+	settings => { 'wisp.coordinator_tick' => '1h', 'wisp.coordinators' => 2 });
 
 # The first stands for faulty C code: it reads text at the address that it is given.
 $node->sql(
