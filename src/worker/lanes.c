@@ -32,6 +32,7 @@ typedef struct Draw
 	Lane lane;
 	int64 from;
 	int limit;
+	bool skips_retries;
 	int taken;
 	int put_back;
 	int64 next; /* where to go on from if the transaction commits */
@@ -79,7 +80,8 @@ lanes_alone_has_rung(void)
 static List *
 take(Draw *draw, int64 to, const List *except_partners)
 {
-	List *work = queue_take(draw->lane, draw->from, to, draw->limit, except_partners);
+	List *work =
+		queue_take(draw->lane, draw->from, to, draw->limit, except_partners, draw->skips_retries);
 
 	draw->taken = list_length(work);
 	draw->next = draw->taken == draw->limit ? ((Work *) llast(work))->position : NO_POSITION;
@@ -191,7 +193,7 @@ static void
 isolate_suspects(void *argument)
 {
 	/* Turns start again with the server, and new work must not go ahead of these for ever. */
-	move(queue_take(LANE_ALONE, 0, NO_POSITION, RENUMBERED_AT_MOST, NIL), LANE_ALONE);
+	move(queue_take(LANE_ALONE, 0, NO_POSITION, RENUMBERED_AT_MOST, NIL, false), LANE_ALONE);
 	move(take(argument, NO_POSITION, NIL), LANE_ALONE);
 }
 
@@ -260,13 +262,14 @@ count_attempt(void *argument)
 	settings_set("lock_timeout", batch_patience(), GUC_ACTION_LOCAL);
 	LockDatabaseObject(RelationRelationId, sql_private_relation("queue"), 0, ExclusiveLock);
 	passed_over = pool_partners_to_pass_over();
+	draw->skips_retries = pool_is_retrying();
 	take(draw, NO_POSITION, passed_over);
-	if (passed_over != NIL)
+	if (passed_over != NIL || draw->skips_retries)
 		draw->next = draw->from;
 	if (draw->taken == 0)
 		return;
 
-	pool_set_serving(work->partner);
+	pool_set_serving(work->partner, work->attempts > 0);
 	if (queue_first_position(LANE_ALONE, work->position) != NO_POSITION)
 		pool_call_for_help();
 	queue_put(&(Work){work->handler, work->subject, work->partner, LANE_RUNNING, MY_PLACE,
@@ -310,7 +313,9 @@ lanes_run_alone(void)
 	else if (draw.sqlstate != 0 && draw.taken > 0 &&
 			 process_transact("setting work aside", set_aside, &draw) != 0)
 		process_sleep(SECONDS(1));
-	pool_set_serving(NULL);
+	pool_set_serving(NULL, false);
+	if (draw.taken > 0 && draw.first.attempts > 0)
+		shared_ring(my_database, LANE_ALONE, 0);
 
 	/* If it is still marked as running, the lead will put it back. */
 	if (run.sqlstate != 0)
@@ -352,7 +357,7 @@ move_orphans(void *argument)
 	for (int64 place = queue_first_position(LANE_RUNNING, 0); place < MAX_WORKERS;
 		 place = queue_first_position(LANE_RUNNING, place + 1))
 		if (!pool_is_serving((int) place))
-			move(queue_take(LANE_RUNNING, place, place, MOVED_AT_ONCE, NIL), LANE_ALONE);
+			move(queue_take(LANE_RUNNING, place, place, MOVED_AT_ONCE, NIL, false), LANE_ALONE);
 }
 
 void

@@ -83,9 +83,10 @@ pool_leave(void)
 }
 
 void
-pool_set_serving(const char *partner)
+pool_set_serving(const char *partner, bool is_retry)
 {
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	my_worker->is_retrying = is_retry;
 	strlcpy(my_worker->serving, partner != NULL ? partner : "", sizeof(my_worker->serving));
 	LWLockRelease(shared->lock);
 }
@@ -101,6 +102,15 @@ pool_partners_to_pass_over(void)
 			served = lappend(served, pstrdup(helper->serving));
 	LWLockRelease(shared->lock);
 	return list_length(served) + 1 >= settings.coordinators - 1 ? served : NIL;
+}
+
+bool
+pool_is_retrying(void)
+{
+	for (int place = LEAD; place < MAX_WORKERS; place++)
+		if (pool_is_serving(place) && my_database->workers[place].is_retrying)
+			return true;
+	return false;
 }
 
 bool

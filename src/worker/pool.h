@@ -18,7 +18,10 @@ extern void pool_set_idle(bool is_idle);
 extern void pool_leave(void);
 
 /* Says whose work this coordinator runs alone; NULL when it is done. */
-extern void pool_set_serving(const char *partner);
+extern void pool_set_serving(const char *partner, bool is_retry);
+
+/* Retries run one at a time, so that a crash is charged to the work that caused it. */
+extern bool pool_is_retrying(void);
 
 /* The last free helper is kept for a partner that has none. */
 extern List *pool_partners_to_pass_over(void);

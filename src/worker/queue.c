@@ -188,16 +188,19 @@ compare_positions(const ListCell *a, const ListCell *b)
 }
 
 List *
-queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partners)
+queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partners,
+		   bool except_retries)
 {
 	static Statement take = {
 		"DELETE FROM wisp_private.queue WHERE ctid = ANY (ARRAY("
 		"  SELECT ctid FROM wisp_private.queue"
 		"  WHERE lane = $1 AND position BETWEEN $2 AND $3 AND partner <> ALL ($5)"
+		"    AND (attempts = 0 OR NOT $6)"
 		"  ORDER BY position LIMIT $4 FOR UPDATE SKIP LOCKED)) "
 		"RETURNING ctid, position, handler, subject, partner, attempts, deferrals"};
-	Rows *rows = sql_run(&take, value_int(lane), value_bigint(from), value_bigint(to),
-						 value_bigint(limit), value_texts(except_partners));
+	Rows *rows =
+		sql_run(&take, value_int(lane), value_bigint(from), value_bigint(to), value_bigint(limit),
+				value_texts(except_partners), value_bool(except_retries));
 	List *taken = NIL;
 
 	while (rows_next(rows))

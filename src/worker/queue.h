@@ -73,7 +73,8 @@ extern bool queue_wakes_lead(void);
  * Removes and returns, in order, up to so many entries between two positions, leaving those that
  * another worker has, and those of the listed partners.
  */
-extern List *queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partners);
+extern List *queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partners,
+						bool except_retries);
 
 /* Removes an entry that came back when its transaction failed. False if somebody else has it. */
 extern bool queue_take_again(const Work *work);

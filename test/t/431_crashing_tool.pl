@@ -7,11 +7,7 @@ use Test::More;
 use WispTest;
 use WispTest::Util qw(poll);
 
-# With more helpers, work that is retried beside the tool shares its crashes and can fail with it.
-my $node = WispTest->start_node(
-	'main',
-	work => 1,
-	settings => { 'wisp.coordinator_tick' => '1h', 'wisp.coordinators' => 2 });
+my $node = WispTest->start_node('main', work => 1, settings => { 'wisp.coordinator_tick' => '1h' });
 
 # The first stands for faulty C code: it reads text at the address that it is given.
 $node->sql(
@@ -57,5 +53,17 @@ $node->wait_for_workers;
 dies_alone('a call that ends its worker', q{wisp.call_tool('quit')}, 'actions', qr/tool \d+ quits/);
 dies_alone('a call that crashes', q{wisp.call_tool('crash')}, 'actions', $CRASH);
 dies_alone('a step that crashes', q{wisp.start_task('doomed')}, 'tasks', $CRASH);
+
+# Two slow tools, which two helpers would run side by side after every restart.
+$node->sql(
+	q{CREATE FUNCTION app.crash_late() RETURNS integer LANGUAGE sql AS 'SELECT app.crash() FROM pg_sleep(0.2)';
+	CREATE FUNCTION app.bystander() RETURNS boolean LANGUAGE sql AS 'SELECT true FROM pg_sleep(0.6)';
+	SELECT wisp.register_tool(name => name, description => 'Sleep.', tier => 2, permission => 'tickets:write',
+		targets => '{}', handler => 'app.' || name) FROM unnest('{crash_late, bystander}'::text[]) name});
+$node->without_workers(sub { $node->sql(q{SELECT wisp.call_tool('crash_late'), wisp.call_tool('bystander')}, person => 'ana') });
+my $ENDINGS = q{SELECT string_agg(tool || ' ' || state, ', ' ORDER BY tool) FROM wisp.actions
+	WHERE tool IN ('crash_late', 'bystander') AND ended_at IS NOT NULL HAVING count(*) = 2};
+is(poll(sub { eval { $node->sql($ENDINGS, person => 'ana') } }),
+	'bystander succeeded, crash_late failed', 'work that runs beside a crashing tool does not fail with it');
 
 done_testing;
