@@ -17,9 +17,11 @@ SELECT wisp.register_kind('thing', 'app.things', 'id', 'id', 'things:read', 'org
 SELECT wisp.register_kind('part', 'app.parts', 'id', 'id', 'parts:read', parent_kind => 'thing',
 	parent_column => 'thing', enable_row_security => true);
 GRANT UPDATE (touched) ON app.things TO wisp_agent;
-CREATE FUNCTION app.survey(round int) RETURNS jsonb LANGUAGE sql AS $$
+CREATE FUNCTION app.survey(round int) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
 	UPDATE app.things SET touched = round;
-	SELECT jsonb_build_array(ARRAY(SELECT id FROM app.things ORDER BY id), ARRAY(SELECT id FROM app.parts ORDER BY id))
+	RETURN jsonb_build_array(ARRAY(SELECT id FROM app.things ORDER BY id), ARRAY(SELECT id FROM app.parts ORDER BY id));
+END
 $$;
 SELECT wisp.register_tool('survey', 'Survey.', 2, 'things:write', '{}', handler => 'app.survey');
 

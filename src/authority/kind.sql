@@ -61,6 +61,15 @@ CREATE FUNCTION wisp.reachable_without_sites(permission text) RETURNS boolean
 	LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'wisp_reachable_without_sites';
 COMMENT ON FUNCTION wisp.reachable_without_sites IS 'for policies: whether none is partly in reach';
 
+CREATE FUNCTION wisp_private.fit_to_sites(request internal) RETURNS internal
+	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'wisp_fit_to_sites';
+
+CREATE FUNCTION wisp.reachable_site(condition boolean, permission text, id anyelement,
+		site anycompatible) RETURNS boolean
+	LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT wisp_private.fit_to_sites
+	AS 'MODULE_PATHNAME', 'wisp_reachable_site';
+COMMENT ON FUNCTION wisp.reachable_site IS 'for policies: a condition on sites, which the planner may improve';
+
 CREATE FUNCTION wisp.reachable_partner(sample anyelement) RETURNS anyelement
 	LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'wisp_reachable_partner';
 COMMENT ON FUNCTION wisp.reachable_partner IS 'for policies: the partner that a tool runs for';
@@ -70,7 +79,8 @@ CREATE FUNCTION wisp.reachable_owner(sample anyelement) RETURNS anyelement
 COMMENT ON FUNCTION wisp.reachable_owner IS 'for policies: the person that a tool runs for';
 
 GRANT EXECUTE ON FUNCTION wisp.reachable_organizations, wisp.reachable_sites,
-	wisp.reachable_without_sites, wisp.reachable_partner, wisp.reachable_owner TO wisp_agent;
+	wisp.reachable_without_sites, wisp.reachable_site, wisp.reachable_partner, wisp.reachable_owner
+	TO wisp_agent;
 
 -- The built-in kinds.
 CREATE VIEW wisp_private.organization_records AS

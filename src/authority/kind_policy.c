@@ -30,8 +30,10 @@ column_of(const Kind *kind, const char *table, ColumnRole role)
 					format_type_be_qualified(kind->types[role])};
 }
 
+/* site_plan.c says what the outer function is for. */
 static void
-append_place_condition(StringInfo sql, Column organization, Column site, const char *permission)
+append_place_condition(StringInfo sql, Column id, Column organization, Column site,
+					   const char *permission)
 {
 	const char *ids =
 		psprintf("wisp.reachable_organizations(NULL::%s, %s", organization.type, permission);
@@ -41,11 +43,11 @@ append_place_condition(StringInfo sql, Column organization, Column site, const c
 	if (site.name != NULL)
 		appendStringInfo(
 			sql,
-			" AND ((SELECT wisp.reachable_without_sites(%s))"
+			" AND wisp.reachable_site((SELECT wisp.reachable_without_sites(%s))"
 			" OR (%s, %s) IN (SELECT * FROM wisp.reachable_sites(NULL::%s, NULL::%s, %s))"
-			" OR %s IN (SELECT unnest(%s, true))))",
+			" OR %s IN (SELECT unnest(%s, true))), %s, %s::%s, %s::%s)",
 			permission, organization.name, site.name, organization.type, site.type, permission,
-			organization.name, ids);
+			organization.name, ids, permission, id.name, id.type, site.name, site.type);
 }
 
 /* The permission is a literal. A site column of a descendant takes the place of this kind's. */
@@ -68,7 +70,8 @@ condition_sql(const Kind *kind, const char *table, Column site, const char *perm
 		appendStringInfo(&sql, " AND %s = (SELECT wisp.reachable_owner(NULL::%s))", owner.name,
 						 owner.type);
 	if (organization.name != NULL)
-		append_place_condition(&sql, organization, site, permission);
+		append_place_condition(&sql, column_of(kind, table, COLUMN_ID), organization, site,
+							   permission);
 	if (kind->parent != NULL)
 		appendStringInfo(&sql, " AND EXISTS (SELECT FROM %s WHERE %s = %s AND %s)",
 						 kind->parent->relation,

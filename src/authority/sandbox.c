@@ -14,6 +14,7 @@
 
 #include "authority/guard.h"
 #include "authority/sandbox.h"
+#include "authority/site_plan.h"
 #include "base/text.h"
 #include "worker/batch.h"
 #include "worker/process.h"
@@ -138,6 +139,7 @@ sandbox_run(Sandbox *sandbox)
 		return SANDBOX_MUST_RUN_ALONE;
 
 	sandbox->guards = guards_get();
+	site_plan_follow(sandbox->authority->reach);
 	cancels_sent = 0;
 	started_at = GetCurrentTimestamp();
 	BeginInternalSubTransaction(NULL);
