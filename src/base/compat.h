@@ -27,8 +27,9 @@
 	(object_aclcheck(NamespaceRelationId, oid, role, ACL_USAGE) == ACLCHECK_OK)
 #define parse_qualified_name(name) stringToQualifiedNameList(name, NULL)
 
-#define insert_index_entries(target, slot, estate, is_update)                                      \
-	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL, false)
+#define insert_index_entries(target, slot, estate, is_update, which)                               \
+	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL,                       \
+						  (which) == TU_Summarizing)
 
 /* What ExecutorCheckPerms_hook is given: each entry has relid, requiredPerms and checkAsUser. */
 typedef RTEPermissionInfo TableUse;
@@ -38,6 +39,7 @@ typedef RTEPermissionInfo TableUse;
 #else
 
 typedef bool TU_UpdateIndexes;
+#define TU_All true
 
 #define owns_relation(oid, role) pg_class_ownercheck(oid, role)
 #define owns_schema(oid, role) pg_namespace_ownercheck(oid, role)
@@ -46,7 +48,7 @@ typedef bool TU_UpdateIndexes;
 #define may_use_schema(oid, role) (pg_namespace_aclcheck(oid, role, ACL_USAGE) == ACLCHECK_OK)
 #define parse_qualified_name(name) stringToQualifiedNameList(name)
 
-#define insert_index_entries(target, slot, estate, is_update)                                      \
+#define insert_index_entries(target, slot, estate, is_update, which)                               \
 	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL)
 
 typedef RangeTblEntry TableUse;

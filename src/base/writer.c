@@ -102,7 +102,7 @@ writer_insert_values(Writer *writer, const Value *values, int count)
 	memset(row->tts_isnull, true, row->tts_tupleDescriptor->natts);
 	fill_row(writer, values, count);
 	simple_table_tuple_insert(writer->relation, row);
-	insert_index_entries(writer->target, row, writer->estate, false);
+	insert_index_entries(writer->target, row, writer->estate, false, TU_All);
 	ResetPerTupleExprContext(writer->estate);
 	return row->tts_tid;
 }
@@ -132,7 +132,7 @@ writer_update_values(Writer *writer, ItemPointer location, const Value *values, 
 				errmsg("could not change a %s that was changed at the same time",
 					   writer->shape->table));
 	if (needs_index_entries)
-		insert_index_entries(writer->target, row, writer->estate, true);
+		insert_index_entries(writer->target, row, writer->estate, true, needs_index_entries);
 	ResetPerTupleExprContext(writer->estate);
 	*location = row->tts_tid;
 }
