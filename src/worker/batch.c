@@ -73,7 +73,11 @@ work_for(const WorkHandler *handler, List *all)
 
 		if (work->handler != handler)
 			continue;
-		if (!lock_subject(work, &is_repeat))
+
+		/* The clock has stepped back since the timer fired, and nobody would set it again. */
+		if (work->due_at != 0 && work->due_at > clock_now())
+			queue_add_at(handler, work->partner, work->subject, work->due_at);
+		else if (!lock_subject(work, &is_repeat))
 			queue_defer(work);
 		else if (!is_repeat)
 			own = lappend(own, work);
@@ -186,9 +190,24 @@ batch_note_pace(const char *name, const char *partner, Span took)
 		count_run(slow_runs_of(name, NULL), took > QUICK);
 }
 
-/* Less than deadlock_timeout, so that in a deadlock with the application we are the one to fail. */
-char *
-batch_patience(void)
+/*
+ * In a deadlock with the application we must be the one to fail. If we wait first, we give up
+ * before it looks for a deadlock. If it waits first, we look at once, and so before it does.
+ */
+void
+batch_init(void)
 {
-	return psprintf("%d", Max(DeadlockTimeout / 2, 1));
+	/* A shared batch gives way at once. */
+	SetConfigOption("lock_timeout", "10ms", PGC_SUSET, PGC_S_OVERRIDE);
+
+	/* Not an override, so that the value which other sessions have stays known. */
+	SetConfigOption("deadlock_timeout", "1ms", PGC_SUSET, PGC_S_SESSION);
+}
+
+void
+batch_be_patient(void)
+{
+	int others_look_after = pg_strtoint32(GetConfigOptionResetString("deadlock_timeout"));
+
+	settings_set("lock_timeout", psprintf("%d", Max(others_look_after / 2, 1)), GUC_ACTION_LOCAL);
 }

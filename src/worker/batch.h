@@ -32,7 +32,8 @@ extern void batch_close(void);
 extern bool batch_is_quick(const char *name, const char *partner);
 extern void batch_note_pace(const char *name, const char *partner, Span took);
 
-/* How long a worker waits for a lock when it runs alone. */
-extern char *batch_patience(void);
+/* How long a coordinator waits for a lock: briefly, or in this transaction for longer. */
+extern void batch_init(void);
+extern void batch_be_patient(void);
 
 #endif

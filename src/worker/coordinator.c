@@ -7,6 +7,7 @@
  */
 #include "base/wisp.h"
 
+#include "worker/batch.h"
 #include "worker/installation.h"
 #include "worker/lanes.h"
 #include "worker/pool.h"
@@ -48,14 +49,18 @@ lead(void)
 	wait_until_active();
 	for (;;)
 	{
+		bool has_new_settings = process_check_signals() || next_tick == 0;
 		bool is_busy = false;
 
-		if (process_check_signals() || GetCurrentTimestamp() >= next_tick)
+		if (has_new_settings || GetCurrentTimestamp() >= next_tick)
 		{
 			next_tick = GetCurrentTimestamp() + SECONDS(settings.coordinator_tick);
 			is_deleting = true;
 			shared_ring_all(my_database);
-			lanes_release_held();
+
+			/* A session that had not yet read the settings may have held work since. */
+			if (has_new_settings || (settings.enabled && settings.agents_enabled))
+				lanes_release_held();
 			pg_atomic_write_u32(&my_database->has_orphans, 1);
 		}
 		if (pg_atomic_exchange_u32(&my_database->has_orphans, 0) != 0)
@@ -108,9 +113,7 @@ wisp_coordinator_main(Datum argument)
 {
 	process_start();
 	SetConfigOption("synchronous_commit", "off", PGC_SUSET, PGC_S_OVERRIDE);
-
-	/* A shared batch gives way at once. Work that runs alone sets its own patience. */
-	SetConfigOption("lock_timeout", "10ms", PGC_SUSET, PGC_S_OVERRIDE);
+	batch_init();
 	lanes_init();
 	if (MY_PLACE == LEAD)
 		lead();

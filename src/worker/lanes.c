@@ -259,7 +259,7 @@ count_attempt(void *argument)
 	Work *work = &draw->first;
 
 	/* One helper chooses at a time, so that each knows what the others have chosen. */
-	settings_set("lock_timeout", batch_patience(), GUC_ACTION_LOCAL);
+	batch_be_patient();
 	LockDatabaseObject(RelationRelationId, sql_private_relation("queue"), 0, ExclusiveLock);
 	passed_over = pool_partners_to_pass_over();
 	draw->skips_retries = pool_is_retrying();
@@ -287,7 +287,7 @@ run_counted_work(void *argument)
 
 	if (work == NULL)
 		return;
-	settings_set("lock_timeout", batch_patience(), GUC_ACTION_LOCAL);
+	batch_be_patient();
 	if (work->attempts <= MAX_ATTEMPTS)
 		batch_run(taken, true);
 	else if (work->handler->abandon != NULL)

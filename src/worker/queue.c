@@ -75,7 +75,7 @@ queue_add(const WorkHandler *handler, const char *partner, Id subject, Lane lane
 void
 queue_add_at(const WorkHandler *handler, const char *partner, Id subject, TimestampTz due)
 {
-	queue_put(&(Work){handler, subject, partner, LANE_TIMED, due});
+	queue_put(&(Work){handler, subject, partner, LANE_TIMED, due, .due_at = due});
 }
 
 void
@@ -129,8 +129,8 @@ next_turn(Database *database, const Work *work)
 static void
 write_entries(List *entries)
 {
-	static RowShape shape = {"queue",
-							 "lane, position, handler, subject, partner, attempts, deferrals"};
+	static RowShape shape = {
+		"queue", "lane, position, handler, subject, partner, attempts, deferrals, due_at"};
 	Database *database = shared_database();
 	Writer *writer = writer_open(&shape);
 	ListCell *cell;
@@ -150,7 +150,7 @@ write_entries(List *entries)
 		writer_insert(writer, value_int(work->lane), value_bigint(work->position),
 					  value_text(work->handler->name), value_id(work->subject),
 					  value_text(work->partner), value_int(work->attempts),
-					  value_int(work->deferrals));
+					  value_int(work->deferrals), value_time(work->due_at));
 	}
 	writer_close(writer);
 }
@@ -197,7 +197,7 @@ queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partne
 		"  WHERE lane = $1 AND position BETWEEN $2 AND $3 AND partner <> ALL ($5)"
 		"    AND (attempts = 0 OR NOT $6)"
 		"  ORDER BY position LIMIT $4 FOR UPDATE SKIP LOCKED)) "
-		"RETURNING ctid, position, handler, subject, partner, attempts, deferrals"};
+		"RETURNING ctid, position, handler, subject, partner, attempts, deferrals, due_at"};
 	Rows *rows =
 		sql_run(&take, value_int(lane), value_bigint(from), value_bigint(to), value_bigint(limit),
 				value_texts(except_partners), value_bool(except_retries));
@@ -215,6 +215,7 @@ queue_take(Lane lane, int64 from, int64 to, int limit, const List *except_partne
 		work->partner = row_text(rows);
 		work->attempts = row_int(rows);
 		work->deferrals = row_int(rows);
+		work->due_at = row_time(rows);
 		taken = lappend(taken, work);
 	}
 	list_sort(taken, compare_positions);

@@ -45,6 +45,7 @@ struct Work
 	int64 position; /* 0 to be given the partner's next turn */
 	int attempts;
 	int deferrals;
+	TimestampTz due_at; /* if it was a timer */
 	ItemPointerData location;
 };
 

@@ -8,6 +8,7 @@ CREATE TABLE wisp_private.origin (
 -- Hints that a subject may have something due. shared.h names the lanes.
 CREATE TABLE wisp_private.queue (
 	position bigint NOT NULL,
+	due_at timestamptz,
 	lane integer NOT NULL,
 	attempts integer NOT NULL,
 	deferrals integer NOT NULL,
