@@ -58,6 +58,8 @@ SELECT pg_temp.step('{"tool": "list_ticket", "arguments": []}');
 SELECT pg_temp.step('{"tool": "list_ticket", "approval": "maybe"}');
 SELECT pg_temp.step('{"tool": "list_ticket", "within": "1 min"}');
 SELECT pg_temp.step('{"tool": "restart_service", "expect": "true", "within": "1 min"}');
+SELECT pg_temp.step('{"tool": "get_ticket", "arguments": {"idd": 1}}');
+SELECT pg_temp.step('{"tool": "get_ticket"}');
 SELECT pg_temp.step('{"tool": "list_ticket", "arguments": {"query": {"$from": "$.inputs.n", "or": 1}}}');
 SELECT pg_temp.step('{"tool": "list_ticket", "arguments": {"query": [1, {"$from": 1}]}}');
 SELECT pg_temp.step('{"tool": " List_Ticket ", "expect": "exists($.steps.second.records[0])"}');

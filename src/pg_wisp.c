@@ -7,7 +7,6 @@
 
 #include "action/action.h"
 #include "action/command.h"
-#include "action/idempotency.h"
 #include "action/rate.h"
 #include "agent/agent.h"
 #include "authority/grant.h"
@@ -56,7 +55,6 @@ _PG_init(void)
 
 	action_init();
 	command_init();
-	idempotency_init();
 	rate_init();
 
 	agent_init();

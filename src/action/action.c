@@ -78,8 +78,8 @@ action_queue(Action *action, Lane lane)
 		action_move(action, ACTION_QUEUED, NULL);
 }
 
-void
-action_lose_command(Action *action, const char *reason)
+static void
+lose_command(Action *action, const char *reason)
 {
 	const Tool *tool = tool_get(action->tool);
 
@@ -99,7 +99,7 @@ action_meet_deadline(Action *action)
 	if (action->state == ACTION_PENDING_APPROVAL)
 		action_move(action, ACTION_EXPIRED, "nobody decided in time");
 	else if (action_is_out(action))
-		action_lose_command(action, "the executor did not answer before its lease ended");
+		lose_command(action, "the executor did not answer before its lease ended");
 	else if (action->state == ACTION_QUEUED)
 		action_withhold(action, ACTION_EXPIRED,
 						action->is_command ? "no executor claimed it in time"

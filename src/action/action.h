@@ -65,6 +65,8 @@ typedef struct Action
 
 	ActionState state;
 	Jsonb *arguments;
+	bool arguments_quote_results; /* of earlier calls, which may have reached further */
+	int64 access_epoch;           /* its person's, when it last passed the gate */
 	const Reach *needs;
 	Jsonb *result;
 	bool result_is_about_targets; /* and cannot show anything else that was in reach */
@@ -107,23 +109,20 @@ extern void action_withhold(Action *action, ActionState state, const char *reaso
 /* Expires it, or ends its lease, if its deadline has passed. Returns whether it had. */
 extern bool action_meet_deadline(Action *action);
 
-/* Ends a lease with no answer. */
-extern void action_lose_command(Action *action, const char *reason);
-
 /* Called when a stored action changes state. The function may move it on. */
 extern void action_on_change(void (*function)(Action *action));
 
 /* action_run.c: proposing, releasing and running. */
 extern const WorkHandler action_handler;
 
-/* Makes the action for a call that the gate has judged. Only its id and owner need be set. */
-extern void action_describe(Action *action, const Call *call);
-
 /* Denies it or asks for approval, as the verdict says. True if it is free to run instead. */
 extern bool action_admit(Action *action, const Call *call, Verdict verdict);
 
-/* Passes the gate again. True if it may run now; otherwise it has been moved on or put off. */
-extern bool action_release(Action *action, Authority *authority, Call *call);
+/* Passes the gate again, and changes nothing. */
+extern Verdict action_recheck(const Action *action, Authority *authority, Call *call);
+
+/* Acts on that verdict. True if it may run now; otherwise it has been moved on or put off. */
+extern bool action_release(Action *action, const Call *call, Verdict verdict);
 
 /* Runs a SQL tool here, or has it run alone. */
 extern void action_execute(Action *action, const Call *call);
@@ -135,6 +134,9 @@ extern List *actions_load(Value ids);
 /* NULL if it is missing, or is not that partner's when one is named. */
 extern Action *action_lock(Id id, const char *partner);
 extern Action *action_try_lock(Id id);
+
+/* Locks one that was read without its lock. False if it has changed since, or is being changed. */
+extern bool action_lock_unchanged(const Action *action);
 extern Jsonb *action_step_result(const char *partner, Id task_id, const char *step);
 
 /* action_withdraw.c: ending actions because what they depend on has gone. */

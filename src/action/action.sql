@@ -9,8 +9,10 @@ CREATE TABLE wisp_private.action (
 	deadline timestamptz,
 	approval_expires_at timestamptz,
 	decided_at timestamptz,
+	access_epoch bigint NOT NULL,
 	claims integer NOT NULL,
 	is_command boolean NOT NULL,
+	arguments_quote_results boolean NOT NULL,
 	result_is_about_targets boolean NOT NULL,
 	partner text COLLATE "C" NOT NULL,
 	person text COLLATE "C" NOT NULL,
@@ -40,7 +42,6 @@ CREATE INDEX action_approval ON wisp_private.action (partner, approval_state)
 
 CREATE TABLE wisp_private.idempotency_key (
 	subject uuid NOT NULL UNIQUE,
-	at timestamptz NOT NULL,
 	partner text COLLATE "C",
 	person text COLLATE "C",
 	scope text COLLATE "C",
@@ -56,21 +57,25 @@ CREATE FUNCTION wisp_private.covers(reach wisp.reach, within text, needs wisp.re
 -- People see their own actions. They see another's if they could approve it, or if it is a task's
 -- and they may both read tasks and use the tool where its targets are.
 --
--- A handler's result can show anything that was in reach when it ran, so it is for its own person
--- alone; and with no target to go by, only until that person's access narrows.
+-- A handler's result or error can show anything that was in reach when it ran, and so can arguments
+-- that quote a result. Those are for the action's own person, while they have lost no access.
 CREATE VIEW wisp.actions WITH (security_barrier) AS
 	SELECT a.id,
 		CASE WHEN a.state IN ('pending_approval', 'queued') AND a.claims = 0
 			AND a.deadline <= wisp_private.now() THEN 'expired' ELSE a.state END AS state,
-		a.tool, a.arguments,
-		CASE WHEN s.is_covered AND (a.result_is_about_targets OR s.is_own
-			AND (a.needs <> '[]' OR (a.ended_at <= v.narrowed_at) IS NOT TRUE)) THEN a.result END AS result,
-		CASE WHEN s.is_own OR a.result_is_about_targets OR a.state <> 'failed' THEN a.reason END AS reason,
+		a.tool, CASE WHEN sees.everything OR NOT a.arguments_quote_results THEN a.arguments END AS arguments,
+		CASE WHEN sees.answer THEN a.result END AS result,
+		CASE WHEN sees.answer OR a.state NOT IN ('failed', 'denied') OR a.state = 'denied' AND s.is_own
+			THEN a.reason END AS reason,
 		a.task_id, a.step, NULL::uuid AS run_id, a.grant_id, a.partner, a.person, a.agent,
 		a.executor, a.created_at, a.ended_at
 	FROM wisp_private.viewer() v, wisp_private.action a, LATERAL (
-		SELECT a.person = v.person, wisp_private.covers(v.reach, v.within, a.needs, a.within)
-	) s (is_own, is_covered)
+		SELECT a.person = v.person, wisp_private.covers(v.reach, v.within, a.needs, a.within),
+			a.access_epoch = v.access_epoch AND (v.within IS NULL OR v.within = a.within) IS TRUE
+	) s (is_own, is_covered, is_undiminished), LATERAL (
+		SELECT s.is_covered AND s.is_own AND s.is_undiminished,
+			s.is_covered AND (a.result_is_about_targets OR s.is_own AND s.is_undiminished)
+	) sees (everything, answer)
 	WHERE a.partner = wisp.current_partner() AND CASE
 		WHEN s.is_own THEN v.within IS NULL OR s.is_covered
 		WHEN a.approval = 'four_eyes' AND v.reach @> a.decider_needs THEN true

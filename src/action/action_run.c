@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "worker/batch.h"
 
-void
-action_describe(Action *action, const Call *call)
+static void
+describe(Action *action, const Call *call)
 {
 	const Tool *tool = call->tool;
 
@@ -20,8 +20,10 @@ action_describe(Action *action, const Call *call)
 	action->arguments = call->arguments;
 	action->needs = call->needs;
 	action->is_command = tool != NULL && tool->run == NULL;
-	action->result_is_about_targets =
-		tool != NULL && tool->handler == NULL && !reach_is_empty(call->needs);
+	action->result_is_about_targets = tool != NULL && tool->handler == NULL &&
+									  !reach_is_empty(call->needs) &&
+									  !action->arguments_quote_results;
+	action->access_epoch = call->authority->access_epoch;
 	action->route = action->is_command && call->records != NIL
 						? ((Record *) linitial(call->records))->id
 						: NULL;
@@ -32,7 +34,7 @@ action_describe(Action *action, const Call *call)
 bool
 action_admit(Action *action, const Call *call, Verdict verdict)
 {
-	action_describe(action, call);
+	describe(action, call);
 	if (verdict != VERDICT_PASS)
 		action_move(action, ACTION_DENIED, call->reason);
 	else if (call->approval != APPROVAL_NONE)
@@ -52,8 +54,8 @@ hold(Action *action)
 		action_move(action, ACTION_QUEUED, NULL);
 }
 
-bool
-action_release(Action *action, Authority *authority, Call *call)
+Verdict
+action_recheck(const Action *action, Authority *authority, Call *call)
 {
 	Verdict verdict;
 
@@ -66,16 +68,21 @@ action_release(Action *action, Authority *authority, Call *call)
 		call->reason = "the call now needs approval";
 	if (verdict == VERDICT_PASS && action->is_command != (call->tool->run == NULL))
 		call->reason = "the tool was replaced";
+	return verdict == VERDICT_PASS && call->reason != NULL ? VERDICT_DENY : verdict;
+}
 
+bool
+action_release(Action *action, const Call *call, Verdict verdict)
+{
 	if (verdict == VERDICT_SWITCHED_OFF)
 		hold(action);
 	else if (verdict == VERDICT_MUST_RUN_ALONE)
 		queue_add(&action_handler, action->mandate.partner, action->id, LANE_ALONE);
-	else if (call->reason != NULL)
+	else if (verdict == VERDICT_DENY)
 		action_withhold(action, ACTION_DENIED, call->reason);
 	else if (call->is_approved)
 	{
-		action_describe(action, call);
+		describe(action, call);
 		return true;
 	}
 	else
@@ -136,7 +143,7 @@ advance(Action *action, Authority *authority)
 	/* It had started alone, and was put off. */
 	if (action->state == ACTION_RUNNING && batch_is_shared())
 		queue_add(&action_handler, action->mandate.partner, action->id, LANE_ALONE);
-	else if (!action_release(action, authority, &call))
+	else if (!action_release(action, &call, action_recheck(action, authority, &call)))
 		return;
 	else if (action->is_command)
 		action->is_to_be_offered = true;

@@ -8,12 +8,14 @@
 #include "base/writer.h"
 
 /* In the order that they are read and written. Those that can change come first. */
-#define CHANGING_COLUMNS 21
+#define CHANGING_COLUMNS 22
 #define COLUMNS                                                                                    \
-	"state, arguments, needs, result, result_is_about_targets, reason, deadline, ended_at, "       \
+	"state, arguments, needs, result, result_is_about_targets, access_epoch, "                     \
+	"reason, deadline, ended_at, "                                                                 \
 	"route, lease, executor, claims, approval, approval_state, digest, summary, target_labels, "   \
 	"decider_needs, approval_expires_at, decided_by, decided_at, "                                 \
-	"id, partner, person, grant_id, within, agent, tool, task_id, step, created_at, is_command"
+	"id, partner, person, grant_id, within, agent, tool, task_id, step, created_at, is_command, "  \
+	"arguments_quote_results"
 
 #define SELECT_ACTION "SELECT ctid, " COLUMNS " FROM wisp_private.action "
 
@@ -34,6 +36,7 @@ read_action(Rows *row)
 	action->needs = row_reach(row);
 	action->result = row_json(row);
 	action->result_is_about_targets = row_bool(row);
+	action->access_epoch = row_bigint(row);
 	action->reason = row_text(row);
 	action->deadline = row_time(row);
 	action->ended_at = row_time(row);
@@ -61,6 +64,7 @@ read_action(Rows *row)
 	action->step = row_text(row);
 	action->created_at = row_time(row);
 	action->is_command = row_bool(row);
+	action->arguments_quote_results = row_bool(row);
 	return action;
 }
 
@@ -74,6 +78,7 @@ write_action(Writer *writer, Action *action)
 					  value_reach(action->needs),
 					  value_json(action->result),
 					  value_bool(action->result_is_about_targets),
+					  value_bigint(action->access_epoch),
 					  value_text(action->reason),
 					  value_time(action->deadline),
 					  value_time(action->ended_at),
@@ -102,13 +107,13 @@ write_action(Writer *writer, Action *action)
 					  value_id(action->task_id),
 					  value_text(action->step),
 					  value_time(action->created_at),
-					  value_bool(action->is_command)};
+					  value_bool(action->is_command),
+					  value_bool(action->arguments_quote_results)};
 
 	if (ItemPointerIsValid(&action->location))
 		writer_update_values(writer, &action->location, values, CHANGING_COLUMNS);
 	else
 		action->location = writer_insert_values(writer, values, lengthof(values));
-	action->is_changed = false;
 }
 
 void
@@ -126,8 +131,8 @@ actions_save(const List *actions)
 		if (action->is_changed)
 			write_action(writer, action);
 		if (action->is_to_be_offered && action->state == ACTION_QUEUED)
-			command_offer(action);
-		action->is_to_be_offered = false;
+			command_offer(action, action->is_changed);
+		action->is_changed = action->is_to_be_offered = false;
 	}
 	if (writer != NULL)
 		writer_close(writer);
@@ -160,6 +165,14 @@ action_try_lock(Id id)
 	static Statement lock = {SELECT_ACTION "WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED"};
 
 	return read_action(sql_row(&lock, value_id(id)));
+}
+
+bool
+action_lock_unchanged(const Action *action)
+{
+	Action *now = action_try_lock(action->id);
+
+	return now != NULL && ItemPointerEquals(&now->location, (ItemPointer) &action->location);
 }
 
 Jsonb *

@@ -98,8 +98,9 @@ doubt_commands(void)
 
 /* A task's actions go with the task. */
 static Statement forget_old_actions = {
-	"DELETE FROM wisp_private.action WHERE id = ANY (ARRAY("
-	"  SELECT id FROM wisp_private.action WHERE id < $2 AND ended_at < $1 AND task_id IS NULL ORDER BY id LIMIT $3))"};
+	"WITH old AS (SELECT id FROM wisp_private.action WHERE id < $2 AND ended_at < $1 AND task_id IS NULL ORDER BY id LIMIT $3), "
+	"keys AS (DELETE FROM wisp_private.idempotency_key WHERE subject = ANY (ARRAY(SELECT id FROM old))) "
+	"DELETE FROM wisp_private.action WHERE id = ANY (ARRAY(SELECT id FROM old))"};
 
 void
 action_init(void)

@@ -121,7 +121,8 @@ viewer_covers(const Reach *reach, const char *within, const Reach *needs, const 
 
 SQL_FUNCTION(wisp_viewer_covers)
 {
-	PG_RETURN_BOOL(viewer_covers(PG_GETARG_REACH(0), argument_text(fcinfo, 1), PG_GETARG_REACH(2),
+	PG_RETURN_BOOL(!PG_ARGISNULL(0) && !PG_ARGISNULL(2) &&
+				   viewer_covers(PG_GETARG_REACH(0), argument_text(fcinfo, 1), PG_GETARG_REACH(2),
 								 argument_text(fcinfo, 3)));
 }
 

@@ -9,6 +9,6 @@
 extern void command_init(void);
 
 /* Puts a queued command where executors look, and tells them. */
-extern void command_offer(const Action *action);
+extern void command_offer(const Action *action, bool is_locked);
 
 #endif

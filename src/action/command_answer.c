@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "worker/retention.h"
 
-#define MAX_ERROR_BYTES 2000
 #define LATE "; it answered late that it had "
 
 /* From the arguments id and lease. */
@@ -105,7 +104,7 @@ SQL_FUNCTION(wisp_fail_command)
 	/* Cut rather than refused, since a refusal would leave a known failure uncertain. */
 	const char *error = PG_ARGISNULL(2)
 							? "the executor gave no reason"
-							: text_clip(TextDatumGetCString(PG_GETARG_DATUM(2)), MAX_ERROR_BYTES);
+							: text_clip(TextDatumGetCString(PG_GETARG_DATUM(2)), MAX_REASON_BYTES);
 
 	PG_RETURN_BOOL(record_answer(action, ACTION_FAILED, NULL, error));
 }

@@ -5,15 +5,14 @@
 
 #include "action/idempotency.h"
 #include "base/json.h"
-#include "worker/retention.h"
 
 Id
 idempotency_claim(Mandate mandate, const char *scope, const char *key, const char *name,
 				  Jsonb *arguments, Id fresh)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.idempotency_key (partner, person, scope, key, request, subject, at) "
-		"VALUES ($1, $2, $3, $4, $5, $6, wisp.now()) ON CONFLICT DO NOTHING"};
+		"INSERT INTO wisp_private.idempotency_key (partner, person, scope, key, request, subject) "
+		"VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"};
 	static Statement find = {
 		"SELECT request = $5, subject FROM wisp_private.idempotency_key WHERE partner = $1 AND person = $2 AND scope = $3 AND key = $4"};
 	Rows *row = NULL;
@@ -38,14 +37,4 @@ idempotency_claim(Mandate mandate, const char *scope, const char *key, const cha
 		ereport(ERROR, errcode(ERRCODE_WISP_KEY_REUSED),
 				errmsg("\"idempotency_key\" was already used for another request"));
 	return row_id(row);
-}
-
-static Statement forget_old_keys = {
-	"DELETE FROM wisp_private.idempotency_key WHERE subject = ANY (ARRAY("
-	"  SELECT subject FROM wisp_private.idempotency_key WHERE subject < $2 AND at < $1 ORDER BY subject LIMIT $3))"};
-
-void
-idempotency_init(void)
-{
-	retention_register(&forget_old_keys);
 }

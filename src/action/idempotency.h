@@ -1,12 +1,10 @@
 /*
- * Idempotency keys, which let a caller repeat a request safely.
+ * Idempotency keys, which let a caller repeat a request safely. A key is deleted with its subject.
  */
 #ifndef WISP_IDEMPOTENCY_H
 #define WISP_IDEMPOTENCY_H
 
 #include "authority/authority.h"
-
-extern void idempotency_init(void);
 
 /*
  * Ties the person's key to a new id and returns that, or returns the id that it is already tied

@@ -4,6 +4,7 @@
 #ifndef WISP_SCHEMA_H
 #define WISP_SCHEMA_H
 
+#include "nodes/pg_list.h"
 #include "utils/jsonb.h"
 
 typedef struct Schema Schema;
@@ -22,5 +23,8 @@ extern bool schema_allows_object(const Schema *schema);
  * phrase that names the field and the cause. Raises no error for any value.
  */
 extern Jsonb *schema_apply(const Schema *schema, Jsonb *value, char **problem);
+
+/* Why no object with just these keys could fit, in the same words; or NULL. */
+extern const char *schema_check_keys(const Schema *schema, const List *keys);
 
 #endif

@@ -11,6 +11,7 @@
 #include "action/schema_internal.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/value.h"
 
 /* A long array of empty objects would otherwise multiply a default without end. */
 #define MAX_DEFAULT_BYTES (16 * 1024 * 1024)
@@ -368,4 +369,28 @@ schema_apply(const Schema *schema, Jsonb *value, char **problem)
 	if (result == NULL)
 		return NULL;
 	return result == root ? value : JsonbValueToJsonb(unconstify(JsonbValue *, result));
+}
+
+const char *
+schema_check_keys(const Schema *schema, const List *keys)
+{
+	bool is_closed = schema->additional != NULL && schema->additional->types == 0;
+	List *known = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < schema->property_count; i++)
+		known = lappend(known, json_text(&schema->properties[i].key));
+	foreach (cell, keys)
+		if (is_closed && !list_member_text(known, lfirst(cell)))
+			return psprintf("\"%s\" is not a known field",
+							text_clip(lfirst(cell), SCHEMA_CLIP_BYTES));
+	for (int i = 0; i < schema->property_count; i++)
+	{
+		const SchemaProperty *property = &schema->properties[i];
+
+		if (property->required && !list_member_text(keys, list_nth(known, i)) &&
+			(property->schema == NULL || property->schema->default_value == NULL))
+			return psprintf("\"%s\" is required", (char *) list_nth(known, i));
+	}
+	return NULL;
 }

@@ -19,7 +19,7 @@
 #include "worker/batch.h"
 
 #define AUTHORITY_QUERY(partner, person, grant_id)                                                 \
-	"SELECT p.revision, p.name, p.is_admin, p.suspended, p.mfa_enrolled, p.narrowed_at, p.reach,"  \
+	"SELECT p.revision, p.name, p.is_admin, p.suspended, p.mfa_enrolled, p.access_epoch, p.reach," \
 	"  t.plan, t.enabled, g.organization, g.revoked_at IS NOT NULL, g.expires_at,"                 \
 	"  g.pause_reasons, g.snapshot "                                                               \
 	"FROM wisp_private.person p JOIN wisp_private.partner t ON t.id = " partner                    \
@@ -62,7 +62,7 @@ read_authority(Mandate mandate, Rows *row)
 	authority->is_admin = row_bool(row) && mandate.within == NULL;
 	authority->is_suspended = row_bool(row);
 	authority->is_mfa_enrolled = row_bool(row);
-	authority->narrowed_at = row_time(row);
+	authority->access_epoch = row_bigint(row);
 	authority->access = row_reach(row);
 	authority->plan_includes_wisp = plan_get(row_text(row))->includes_wisp;
 	authority->is_partner_enabled = row_bool(row);

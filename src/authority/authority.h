@@ -35,7 +35,7 @@ typedef struct Authority
 	bool is_admin;
 	bool is_suspended;
 	bool is_mfa_enrolled;
-	TimestampTz narrowed_at;
+	int64 access_epoch; /* moves whenever their access narrows */
 
 	bool plan_includes_wisp;
 	bool is_partner_enabled;

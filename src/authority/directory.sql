@@ -41,6 +41,7 @@ CREATE INDEX organization_id ON wisp_private.organization (id);
 
 CREATE TABLE wisp_private.person (
 	revision bigint NOT NULL, -- see authority.c
+	access_epoch bigint NOT NULL, -- the revision in which their reach last lost something
 	partner text COLLATE "C",
 	id text COLLATE "C",
 	name text NOT NULL,
@@ -48,7 +49,6 @@ CREATE TABLE wisp_private.person (
 	suspended boolean NOT NULL,
 	mfa_enrolled boolean NOT NULL,
 	timezone text NOT NULL,
-	narrowed_at timestamptz, -- when their reach last lost something
 	reach wisp.reach NOT NULL,
 	PRIMARY KEY (partner, id)
 ) WITH (fillfactor = 80);

@@ -205,15 +205,17 @@ void
 directory_put_person(const char *partner, const PersonChange *change)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.person (partner, id, name, reach, is_admin, suspended, mfa_enrolled, timezone, revision) "
+		"INSERT INTO wisp_private.person (partner, id, name, reach, is_admin, suspended, mfa_enrolled, timezone,"
+		"  revision, access_epoch) "
 		"SELECT $1, $2, $3, wisp_private.as_reach($4), coalesce($5, false), coalesce($6, false),"
-		"  coalesce($7, true), coalesce($8, 'UTC'), pg_current_xact_id()::text::bigint << 20 "
+		"  coalesce($7, true), coalesce($8, 'UTC'), revision, revision "
+		"FROM (SELECT pg_current_xact_id()::text::bigint << 20) first (revision) "
 		"ON CONFLICT DO NOTHING"};
 	static Statement update = {
 		"UPDATE wisp_private.person SET name = coalesce($3, name), reach = coalesce(wisp_private.as_reach($4), reach),"
 		"  is_admin = coalesce($5, is_admin), suspended = coalesce($6, suspended),"
 		"  mfa_enrolled = coalesce($7, mfa_enrolled), timezone = coalesce($8, timezone), revision = revision + 1,"
-		"  narrowed_at = CASE WHEN NOT wisp_private.as_reach($4) @> reach THEN wisp.now() ELSE narrowed_at END "
+		"  access_epoch = CASE WHEN NOT wisp_private.as_reach($4) @> reach THEN revision + 1 ELSE access_epoch END "
 		"WHERE partner = $1 AND id = $2 AND (name <> $3 OR reach <> wisp_private.as_reach($4) OR is_admin <> $5"
 		"  OR suspended <> $6 OR mfa_enrolled <> $7 OR timezone <> $8)"};
 	static Statement find = {"SELECT FROM wisp_private.person WHERE partner = $1 AND id = $2"};
@@ -242,8 +244,11 @@ directory_drop_organizations(const char *partner, const List *ids)
 {
 	static Statement drop = {
 		"DELETE FROM wisp_private.organization WHERE partner = $1 AND id = ANY ($2)"};
-	int count = sql_run(&drop, value_text(partner), value_texts(ids))->count;
+	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR NO KEY UPDATE"};
+	int count;
 
+	sql_run(&lock, value_text(partner));
+	count = sql_run(&drop, value_text(partner), value_texts(ids))->count;
 	if (count > 0)
 		grants_follow_estate(partner);
 	return count;

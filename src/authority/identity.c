@@ -152,7 +152,7 @@ SQL_FUNCTION(wisp_viewer)
 		rows_return(result,
 					VALUE_LIST(value_text(viewer->mandate.person),
 							   value_text(viewer->mandate.within), value_reach(viewer->reach),
-							   value_bool(viewer->is_admin), value_time(viewer->narrowed_at),
+							   value_bool(viewer->is_admin), value_bigint(viewer->access_epoch),
 							   value_id(viewer->mandate.grant_id)));
 	return (Datum) 0;
 }

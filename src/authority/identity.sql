@@ -21,7 +21,7 @@ COMMENT ON FUNCTION wisp.availability IS 'which gate, if any, locks Wisp for the
 -- Views filter by this rather than by policies, which a superuser or a BYPASSRLS role would skip.
 CREATE FUNCTION wisp_private.viewer()
 	RETURNS TABLE (person text, within text, reach wisp.reach, is_admin boolean,
-		narrowed_at timestamptz, grant_id uuid)
+		access_epoch bigint, grant_id uuid)
 	STABLE PARALLEL RESTRICTED ROWS 1
 	LANGUAGE c SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 	AS 'MODULE_PATHNAME', 'wisp_viewer';

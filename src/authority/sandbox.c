@@ -19,7 +19,6 @@
 #include "worker/batch.h"
 #include "worker/process.h"
 
-#define MAX_ERROR_BYTES 2000
 #define CANCEL_REPEAT_MS 100
 
 /* Code that catches this many cancellations takes its worker with it. */
@@ -121,7 +120,7 @@ explain_failure(Sandbox *sandbox, ErrorData *error, Span limit)
 
 	sandbox->was_blocked = is_contention(error->sqlerrcode);
 	sandbox->error = timed_out ? psprintf("timed out after %g s", (double) limit / USECS_PER_SEC)
-							   : text_clip(error->message, MAX_ERROR_BYTES);
+							   : text_clip(error->message, MAX_REASON_BYTES);
 	return SANDBOX_FAILED;
 }
 

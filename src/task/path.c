@@ -10,6 +10,8 @@
 #include "base/value.h"
 #include "task/path.h"
 
+#define LARGE_JOIN_BYTES (16 * 1024)
+
 struct Path
 {
 	Datum compiled;
@@ -114,6 +116,8 @@ path_compile(const JsonbValue *json, const Scope *scope, const char *field)
 	Path *path = palloc0(sizeof(Path));
 	bool is_in_string = false;
 	int depth = 0;
+	int roots = 0;
+	int items = 0;
 	const char *at;
 
 	if (json == NULL || json->type != jbvString)
@@ -132,13 +136,37 @@ path_compile(const JsonbValue *json, const Scope *scope, const char *field)
 		else if (is_in_string)
 			continue;
 		else if (character == '$')
+		{
 			at = note_reference(path, at, scope, field);
+			roots++;
+		}
+		else if (character == '@')
+			items++;
 		else if (character == '(' || character == ')')
 			depth += character == '(' ? 1 : -1;
 		else if (character == '[' && depth == 0)
 			path->is_plural |= *at == '*';
 	}
+	if (roots > 1 || items > 1)
+	{
+		scope->joins->has_inputs |= path->uses_inputs;
+		scope->joins->steps = bms_add_members(scope->joins->steps, path->steps);
+	}
 	return path;
+}
+
+bool
+joins_are_large(const Joins *joins, const Facts *facts)
+{
+	Size bytes = joins->has_inputs ? VARSIZE(facts->inputs) : 0;
+
+	for (int i = -1; (i = bms_next_member(joins->steps, i)) >= 0;)
+	{
+		Jsonb *result = facts->result(facts->source, i);
+
+		bytes += result != NULL ? VARSIZE(result) : 0;
+	}
+	return bytes > LARGE_JOIN_BYTES;
 }
 
 static Jsonb *
@@ -287,6 +315,17 @@ static Jsonb *
 no_result_yet(void *source, int step)
 {
 	return NULL;
+}
+
+bool
+template_keys(const Template *template, List **keys)
+{
+	ListCell *cell;
+
+	*keys = NIL;
+	foreach (cell, template->children)
+		*keys = lappend(*keys, (char *) ((Template *) lfirst(cell))->key);
+	return template->path == NULL;
 }
 
 Jsonb *

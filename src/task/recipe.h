@@ -75,6 +75,7 @@ typedef struct Recipe
 	Schema *inputs;
 	List *step_names;
 	Step *steps;
+	Joins joins;
 } Recipe;
 
 /* Errors name the field. */

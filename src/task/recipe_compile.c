@@ -203,7 +203,7 @@ recipe_compile(Jsonb *definition)
 	const JsonbValue *inputs = json_member(json, "inputs");
 	const JsonbValue *steps = json_member(json, "steps");
 	Recipe *recipe = palloc0(sizeof(Recipe));
-	Scope scope = {0};
+	Scope scope = {.joins = &recipe->joins};
 	bool has_retry = false;
 
 	json_check_keys(json, keys, "definition");

@@ -55,12 +55,17 @@ check(const Step *step, const char *field)
 {
 	const ToolStep *details = step->details;
 	const Tool *tool = tool_get(details->tool);
+	const char *problem;
+	List *keys;
 
 	if (tool == NULL)
 		report_invalid("\"%s.tool\" names \"%s\", which is not a registered tool", field,
 					   details->tool);
 	if (details->within != 0 && tool->tier != TIER_READS)
 		report_invalid("\"%s.within\" repeats the tool, so it must be tier 1", field);
+	if (template_keys(details->arguments, &keys) &&
+		(problem = schema_check_keys(tool->schema, keys)) != NULL)
+		report_invalid("\"%s.arguments\" does not fit tool \"%s\": %s", field, tool->name, problem);
 }
 
 /* Whatever the inputs alone decide is checked before the task exists. */
@@ -151,7 +156,8 @@ propose(Task *task, const Step *step)
 		return wait_for_switch(task);
 
 	action = task->action = palloc(sizeof(Action));
-	*action = (Action){id_new(), .task_id = task->id, .step = step->name};
+	*action = (Action){id_new(), .task_id = task->id, .step = step->name,
+					   .arguments_quote_results = !template_is_early(details->arguments)};
 	task->actions_to_save = lappend(task->actions_to_save, action);
 	task->is_changed = true;
 	if (call.records != NIL && has_late_target(details, call.tool))
@@ -193,7 +199,7 @@ take_result(Task *task, const ToolStep *details, const Action *action)
 	Facts facts = task_facts(task);
 	const char *reason;
 
-	task->detail = action->reason;
+	task->quotes_action = action->reason != NULL;
 	if (action->state == ACTION_QUEUED &&
 		authority_standing(task->authority, &reason) == STANDING_SWITCHED_OFF)
 		return wait_for_switch(task);
@@ -206,6 +212,8 @@ take_result(Task *task, const ToolStep *details, const Action *action)
 			return task_park(task, action->is_command ? WAITING_ON_COMMAND : WAITING_ON_NOTHING, 0);
 		case ACTION_SUCCEEDED:
 			task->results[task->step] = action->result;
+			if (details->expect != NULL && task_is_too_heavy(task))
+				return task_yield(task, LANE_ALONE);
 			return details->expect == NULL || path_holds(details->expect, &facts)
 					   ? STEP_DONE
 					   : read_again_later(task, details);

@@ -6,6 +6,7 @@
 #include "action/target.h"
 #include "event/outbox.h"
 #include "task/task.h"
+#include "worker/batch.h"
 
 const char *const task_state_names[] = {"queued",    "running",    "waiting", "stopping",
 										"completed", "handed_off", "failed",  "cancelled",
@@ -73,7 +74,7 @@ task_stop(Task *task, TaskState state, const char *reason)
 {
 	Action *action = task->action;
 
-	task->detail = NULL;
+	task->quotes_action = false;
 	if (action != NULL)
 	{
 		task->actions_to_save = list_append_unique_ptr(task->actions_to_save, action);
@@ -83,6 +84,9 @@ task_stop(Task *task, TaskState state, const char *reason)
 	{
 		if (task->state == TASK_STOPPING)
 			return;
+
+		/* Writing it makes this conflict with an executor that is handing it back. */
+		action->is_changed = true;
 		task->reason = reason;
 		task->stops_as = state;
 		task_show(task, TASK_STOPPING, WAITING_ON_COMMAND);
@@ -141,4 +145,12 @@ Facts
 task_facts(Task *task)
 {
 	return (Facts){task->inputs, task->recipe->step_names, result_of_step, task};
+}
+
+bool
+task_is_too_heavy(Task *task)
+{
+	Facts facts = task_facts(task);
+
+	return batch_is_shared() && joins_are_large(&task->recipe->joins, &facts);
 }

@@ -73,7 +73,7 @@ struct Task
 	WaitingOn waiting_on;
 	Outcome outcome;
 	const char *reason;
-	const char *detail; /* from a tool, and so for the task's own person only */
+	bool quotes_action; /* whose reason follows the task's, for whoever may see that */
 	const char *summary;
 	TimestampTz ended_at;
 	const Reach *needs; /* the permission to read, over the records that it is about */
@@ -122,6 +122,9 @@ extern void task_stop(Task *task, TaskState state, const char *reason);
 
 extern void task_add_records(Task *task, const List *records);
 extern Facts task_facts(Task *task);
+
+/* Whether its paths must be left to a worker that runs it alone. */
+extern bool task_is_too_heavy(Task *task);
 
 /* task_run.c */
 extern const WorkHandler task_handler;

@@ -13,6 +13,7 @@ CREATE TABLE wisp_private.task (
 	stage integer NOT NULL,
 	tries integer NOT NULL,
 	runs_singly boolean NOT NULL,
+	quotes_action boolean NOT NULL,
 	partner text COLLATE "C" NOT NULL,
 	person text COLLATE "C" NOT NULL,
 	within text COLLATE "C",
@@ -29,11 +30,11 @@ CREATE TABLE wisp_private.task (
 	inputs jsonb NOT NULL,
 	retries integer[],
 	reason text,
-	detail text,
 	summary text
 ) WITH (fillfactor = 80);
 CREATE INDEX task_partner ON wisp_private.task (partner, id);
-CREATE INDEX task_parked ON wisp_private.task (partner, signal_key) WHERE waiting_on IS NOT NULL;
+CREATE INDEX task_parked ON wisp_private.task (partner, person) WHERE waiting_on IS NOT NULL;
+CREATE INDEX task_signal ON wisp_private.task (partner, signal_key) WHERE signal_key IS NOT NULL;
 
 CREATE TABLE wisp_private.task_record (
 	task_id uuid,
@@ -48,7 +49,8 @@ CREATE INDEX task_record_task ON wisp_private.task_record (task_id);
 CREATE VIEW wisp.tasks WITH (security_barrier) AS
 	SELECT t.id, t.state, t.phase, t.waiting_on,
 		CASE WHEN t.ended_at IS NOT NULL THEN t.outcome END AS outcome,
-		t.reason || CASE WHEN t.person = v.person THEN coalesce(': ' || t.detail, '') ELSE '' END AS reason,
+		t.reason || coalesce(': ' || CASE WHEN t.quotes_action AND t.person = v.person
+			THEN (SELECT reason FROM wisp.actions WHERE id = t.action_id) END, '') AS reason,
 		t.summary, t.recipe, t.recipe_version, t.inputs, t.agent AS handled_by,
 		(SELECT name FROM wisp_private.person WHERE (partner, id) = (t.partner, t.person)) AS done_for,
 		t.partner, t.person, t.grant_id, t.action_id, t.created_at, t.deadline, t.ended_at

@@ -14,7 +14,7 @@ go_to_step(Task *task, int step)
 	task->action = NULL;
 	task->signal_key = NULL;
 	task->reason = NULL;
-	task->detail = NULL;
+	task->quotes_action = false;
 	task->wait_ends_at = 0;
 	task->next_try_at = 0;
 	task->tries = 0;
@@ -24,6 +24,8 @@ go_to_step(Task *task, int step)
 static StepResult
 run_step(Task *task, const Step *step)
 {
+	if (task_is_too_heavy(task))
+		return task_yield(task, LANE_ALONE);
 	if (task->stage == STAGE_NEW)
 	{
 		Facts facts = task_facts(task);

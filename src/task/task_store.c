@@ -12,7 +12,8 @@
 /* In the order that they are read and written. Those that can change come first. */
 #define CHANGING_COLUMNS 20
 #define COLUMNS                                                                                    \
-	"state, phase, waiting_on, outcome, reason, detail, summary, ended_at, needs, step, stage, "   \
+	"state, phase, waiting_on, outcome, reason, quotes_action, "                                   \
+	"summary, ended_at, needs, step, stage, "                                                      \
 	"action_id, signal_key, wait_ends_at, next_try_at, tries, retries, timer_at, runs_singly, "    \
 	"stops_as, "                                                                                   \
 	"id, partner, person, grant_id, within, recipe, recipe_version, inputs, created_at, deadline"
@@ -70,7 +71,7 @@ read_task(Rows *row)
 	task->waiting_on = row_choice(row, waiting_on_names);
 	task->outcome = row_choice(row, outcome_names);
 	task->reason = row_text(row);
-	task->detail = row_text(row);
+	task->quotes_action = row_bool(row);
 	task->summary = row_text(row);
 	task->ended_at = row_time(row);
 	task->needs = row_reach(row);
@@ -109,7 +110,7 @@ write_task(Writer *writer, Task *task)
 					  value_choice(waiting_on_names, task->waiting_on),
 					  value_choice(outcome_names, task->outcome),
 					  value_text(task->reason),
-					  value_text(task->detail),
+					  value_bool(task->quotes_action),
 					  value_text(task->summary),
 					  value_time(task->ended_at),
 					  value_reach(task->needs),

@@ -41,7 +41,7 @@ static void
 on_signal_change(const char *partner, const char *key)
 {
 	static Statement find = {
-		"SELECT id FROM wisp_private.task WHERE waiting_on IS NOT NULL AND partner = $1 AND signal_key = $2"};
+		"SELECT id FROM wisp_private.task WHERE partner = $1 AND signal_key = $2"};
 
 	wake_all(partner, sql_run(&find, value_text(partner), value_text(key)));
 }
@@ -74,7 +74,8 @@ on_authority_resumed(Mandate mandate)
 static Statement forget_old_tasks = {
 	"WITH old AS (SELECT id, partner FROM wisp_private.task WHERE id < $2 AND ended_at < $1 ORDER BY id LIMIT $3), "
 	"actions AS (DELETE FROM wisp_private.action a USING old WHERE (a.partner, a.task_id) = (old.partner, old.id)), "
-	"records AS (DELETE FROM wisp_private.task_record WHERE task_id = ANY (ARRAY(SELECT id FROM old))) "
+	"records AS (DELETE FROM wisp_private.task_record WHERE task_id = ANY (ARRAY(SELECT id FROM old))), "
+	"keys AS (DELETE FROM wisp_private.idempotency_key WHERE subject = ANY (ARRAY(SELECT id FROM old))) "
 	"DELETE FROM wisp_private.task WHERE id = ANY (ARRAY(SELECT id FROM old))"};
 
 void
