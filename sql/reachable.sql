@@ -75,3 +75,12 @@ WHERE (seen -> 0, seen -> 1, changed) IS DISTINCT FROM (to_jsonb(expected(reach,
 
 SELECT count(*), count(DISTINCT seen -> 0) > 25, count(*) FILTER (WHERE seen -> 0 <> seen -> 1) > 10,
 	count(*) FILTER (WHERE seen -> 0 <> to_jsonb(changed)) > 10 FROM rounds;
+
+-- A partner may have more organizations than one reach can name. One that is dropped stays out.
+INSERT INTO wisp_private.organization SELECT 'northwind', 'many' || n, 'Any', false FROM generate_series(1, 100001) n;
+CALL run('ana', 'list_ticket', path => :ids);
+CALL run('cleo', 'list_ticket', path => :ids);
+DELETE FROM wisp_private.organization WHERE id LIKE 'many%';
+SELECT wisp.drop_organization('acme');
+CALL run('ana', 'list_ticket', path => :ids);
+CALL run('cleo', 'list_ticket', path => :ids);

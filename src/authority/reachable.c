@@ -14,10 +14,16 @@
 #include "authority/key.h"
 #include "authority/sandbox.h"
 
-/* Kept with the authority, which serves a whole batch. */
-typedef struct IdList
+/* Where one permission reaches. Kept with the authority, which serves a whole batch. */
+typedef struct Extent
 {
 	const char *permission;
+	ReachPlaces places;
+	List *id_lists;
+} Extent;
+
+typedef struct IdList
+{
 	Oid type;
 	bool is_whole_only;
 	ArrayType *ids;
@@ -32,68 +38,122 @@ permission_argument(FunctionCallInfo fcinfo, int n)
 						   : TextDatumGetCString(PG_GETARG_DATUM(n));
 }
 
+static List *
+organizations_of(ReachPlaces places, bool is_whole_only)
+{
+	List *ids = NIL;
+
+	for (int i = 0; i < places.count; i++)
+		if (!is_whole_only || reach_site_count(places, i) == 0)
+			ids = lappend(ids, (char *) reach_organization(places, i));
+	return ids;
+}
+
 /*
- * A snapshot holds only the partner's organizations. A person's own access may say "all", or name
- * an organization of another partner.
+ * A snapshot holds only the partner's organizations. A person's own access may name one that was
+ * dropped, or is another partner's.
  */
 static ReachPlaces
-find_places(Authority *authority, const char *permission)
+places_in_estate(const Authority *authority, const char *permission)
 {
-	if (authority->estate_reach == NULL && id_is_set(authority->mandate.grant_id))
-		authority->estate_reach = authority->reach;
-	if (authority->estate_reach == NULL)
-	{
-		MemoryContext memory = MemoryContextSwitchTo(authority->memory);
-		Caller caller = sql_become_owner();
+	static Statement find = {
+		"SELECT ARRAY(SELECT named FROM unnest($2) named,"
+		"  LATERAL (SELECT FROM wisp_private.organization WHERE partner = $1 AND id = named LIMIT 1) known)",
+		STATEMENT_CURRENT};
+	ReachPlaces places = reach_places(authority->reach, permission);
+	Caller caller;
+	List *ids;
+	Place *known;
 
-		authority->estate_reach =
-			reach_intersect(authority->reach, directory_estate(authority->mandate.partner));
-		sql_become_caller(caller);
-		MemoryContextSwitchTo(memory);
-	}
-	return reach_places(authority->estate_reach, permission);
+	if (places.count == 0 || id_is_set(authority->mandate.grant_id))
+		return places;
+	caller = sql_become_owner();
+	ids = row_texts(sql_row(&find, value_text(authority->mandate.partner),
+							value_texts(organizations_of(places, false))));
+	sql_become_caller(caller);
+	if (list_length(ids) == places.count)
+		return places;
+
+	known = palloc0(sizeof(Place) * list_length(ids));
+	for (int i = 0; i < list_length(ids); i++)
+		known[i].organization = list_nth(ids, i);
+	return reach_places(
+		reach_intersect(authority->reach, reach_of_places("*", known, list_length(ids))),
+		permission);
+}
+
+static Extent *
+find_extent(Authority *authority, const char *permission)
+{
+	MemoryContext caller;
+	ListCell *cell;
+	Extent *extent;
+
+	foreach (cell, authority->id_lists)
+		if (strcmp(((Extent *) lfirst(cell))->permission, permission) == 0)
+			return lfirst(cell);
+
+	caller = MemoryContextSwitchTo(authority->memory);
+	extent = palloc(sizeof(Extent));
+	*extent = (Extent){pstrdup(permission), places_in_estate(authority, permission)};
+	authority->id_lists = lappend(authority->id_lists, extent);
+	MemoryContextSwitchTo(caller);
+	return extent;
+}
+
+static List *
+all_organizations(const Authority *authority)
+{
+	Caller caller = sql_become_owner();
+	List *ids = directory_organizations(authority->mandate.partner);
+
+	sql_become_caller(caller);
+	return ids;
 }
 
 static ArrayType *
-list_organizations(ReachPlaces places, Oid type, bool is_whole_only)
+key_array(const List *ids, Oid type)
 {
-	Datum *ids = palloc(sizeof(Datum) * places.count);
+	Datum *keys = palloc(sizeof(Datum) * list_length(ids));
 	int count = 0;
 	int16 length;
 	bool is_by_value;
 	char alignment;
 
-	for (int i = 0; i < places.count; i++)
+	for (int i = 0; i < list_length(ids); i++)
 	{
-		Value id = key_value(reach_organization(places, i), type);
+		Value key = key_value(list_nth(ids, i), type);
 
-		if (!id.is_null && !(is_whole_only && reach_site_count(places, i) > 0))
-			ids[count++] = id.datum;
+		if (!key.is_null)
+			keys[count++] = key.datum;
 	}
 	get_typlenbyvalalign(type, &length, &is_by_value, &alignment);
-	return construct_array(ids, count, type, length, is_by_value, alignment);
+	return construct_array(keys, count, type, length, is_by_value, alignment);
 }
 
 static ArrayType *
 find_organizations(Authority *authority, const char *permission, Oid type, bool is_whole_only)
 {
+	Extent *extent = find_extent(authority, permission);
 	MemoryContext caller;
 	ListCell *cell;
 	IdList *list;
+	List *ids;
 
-	foreach (cell, authority->id_lists)
+	foreach (cell, extent->id_lists)
 	{
 		list = lfirst(cell);
-		if (list->type == type && list->is_whole_only == is_whole_only &&
-			strcmp(list->permission, permission) == 0)
+		if (list->type == type &&
+			(list->is_whole_only == is_whole_only || extent->places.everywhere))
 			return list->ids;
 	}
 
+	ids = extent->places.everywhere ? all_organizations(authority)
+									: organizations_of(extent->places, is_whole_only);
 	caller = MemoryContextSwitchTo(authority->memory);
 	list = palloc(sizeof(IdList));
-	*list = (IdList){pstrdup(permission), type, is_whole_only,
-					 list_organizations(find_places(authority, permission), type, is_whole_only)};
-	authority->id_lists = lappend(authority->id_lists, list);
+	*list = (IdList){type, is_whole_only, key_array(ids, type)};
+	extent->id_lists = lappend(extent->id_lists, list);
 	MemoryContextSwitchTo(caller);
 	return list->ids;
 }
@@ -118,7 +178,7 @@ SQL_FUNCTION(wisp_reachable_sites)
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	if (permission != NULL)
-		places = find_places(sandbox_running()->authority, permission);
+		places = find_extent(sandbox_running()->authority, permission)->places;
 	for (int i = 0; i < places.count; i++)
 	{
 		for (int j = 0; j < reach_site_count(places, i); j++)
@@ -140,7 +200,7 @@ SQL_FUNCTION(wisp_reachable_without_sites)
 
 	if (permission == NULL)
 		PG_RETURN_BOOL(false);
-	places = find_places(sandbox_running()->authority, permission);
+	places = find_extent(sandbox_running()->authority, permission)->places;
 	for (int i = 0; i < places.count; i++)
 		if (reach_site_count(places, i) > 0)
 			PG_RETURN_BOOL(false);
