@@ -33,6 +33,16 @@ SELECT partner, type, organization, site, severity, kind, record_id, summary, ke
 FROM wisp_private.signal WHERE id IN (:'full_signal', :'bare_signal') ORDER BY id;
 SET ROLE app_server;
 
+-- A clear does not read the clears before it.
+RESET ROLE;
+BEGIN;
+SELECT wisp.signal('alert', 'acme', 'Down', key => 'often') IS NOT NULL AS raised;
+SELECT pg_stat_get_xact_tuples_fetched('wisp_private.signal_key'::regclass) AS fetched \gset
+SELECT count(*) FILTER (WHERE wisp.clear_signal('often')) AS were_raised FROM generate_series(1, 300);
+SELECT pg_stat_get_xact_tuples_fetched('wisp_private.signal_key'::regclass) - :fetched < 3000 AS is_linear;
+ROLLBACK;
+SET ROLE app_server;
+
 -- Refusals.
 SELECT wisp.signal(NULL, 'acme', 'Down');
 SELECT wisp.signal(' ', 'acme', 'Down');
