@@ -16,14 +16,21 @@
 /* For what no event announces: an expiry, or any change that a standby replays. */
 #define LOOK_AGAIN_AFTER (RecoveryInProgress() ? MILLISECONDS(50) : SECONDS(1))
 
-/* Sets the state, and returns whether there is no more to wait for. */
+/*
+ * Sets the state, and returns whether there is no more to wait for. The permission that starts a
+ * task is enough to wait for one's own.
+ */
 static bool
 is_settled(Id id, const char **state)
 {
 	static Statement find_task = {
 		"SELECT state, ended_at IS NOT NULL OR waiting_on = 'grant' OR waiting_on = 'approval' AND ("
 		"  SELECT state = 'pending_approval' AND deadline > wisp.now() FROM wisp_private.action WHERE id = t.action_id) "
-		"FROM wisp.tasks t WHERE id = $1"};
+		"FROM wisp_private.task t WHERE id = $1 AND (EXISTS (SELECT FROM wisp.tasks WHERE id = $1) OR EXISTS ("
+		"  SELECT FROM wisp_private.viewer() v WHERE t.partner = wisp.current_partner() AND t.person = v.person"
+		"    AND wisp_private.allows_somewhere(v.reach, 'ai_agents:write')"
+		"    AND CASE WHEN t.needs = '[]' THEN wisp_private.covers(v.reach, v.within, t.needs, t.within)"
+		"      ELSE wisp_private.allows_throughout(v.reach, 'ai_agents:write', t.needs) END))"};
 	static Statement find_action = {
 		"SELECT state, state NOT IN ('queued', 'running') FROM wisp.actions WHERE id = $1"};
 	Rows *row = sql_row(&find_task, value_id(id));

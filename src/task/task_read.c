@@ -5,6 +5,7 @@
 
 #include "funcapi.h"
 
+#include "authority/kind.h"
 #include "base/argument.h"
 #include "base/sql.h"
 
@@ -39,11 +40,14 @@ SQL_FUNCTION(wisp_tasks_for)
 		"  SELECT task_id FROM wisp_private.task_record WHERE partner = wisp.current_partner() AND kind = $1 AND record_id = $2)) "
 		"ORDER BY id DESC"};
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	const char *kind;
 	Rows *rows;
 
 	arguments_require(fcinfo, 2);
-	rows = sql_run(&find, value_text(argument_keyword(fcinfo, 0)),
-				   value_text(argument_host_id(fcinfo, 1)));
+	kind = argument_keyword(fcinfo, 0);
+	if (kind_get(kind) == NULL)
+		report_not_found("kind", kind);
+	rows = sql_run(&find, value_text(kind), value_text(argument_host_id(fcinfo, 1)));
 	InitMaterializedSRF(fcinfo, 0);
 	while (rows_next(rows))
 		tuplestore_putvalues(result->setResult, result->setDesc, rows->datums, rows->nulls);

@@ -8,6 +8,7 @@
 #include "authority/identity.h"
 #include "base/argument.h"
 #include "base/hook.h"
+#include "base/json.h"
 #include "task/task.h"
 
 typedef void (*AdmitFunction)(Task *task);
@@ -66,10 +67,10 @@ SQL_FUNCTION(wisp_start_task)
 	char *problem;
 	Id id;
 
-	arguments_require(fcinfo, 2);
+	arguments_require(fcinfo, 1);
 	task.mandate = task.authority->mandate;
 	task.recipe_name = argument_keyword(fcinfo, 0);
-	task.inputs = argument_object(fcinfo, 1);
+	task.inputs = PG_ARGISNULL(1) ? json_parse("{}") : argument_object(fcinfo, 1);
 	id = idempotency_claim(task.mandate, "start_task", argument_host_id(fcinfo, 3),
 						   task.recipe_name, task.inputs, task.id);
 	if (!id_equal(id, task.id))
@@ -104,16 +105,31 @@ cancel(Task *task, const char *reason)
 	return task->state;
 }
 
+/* People can stop what they started whatever they now reach, though only inside their sign-in. */
+static bool
+is_own_or_visible(Id id, Mandate viewer)
+{
+	static Statement find = {
+		"SELECT FROM wisp_private.task WHERE id = $1 AND (partner = $2 AND person = $3"
+		"  AND ($4 IS NULL OR wisp_private.covers(wisp_private.as_reach($5), $4, needs, within))"
+		"  OR EXISTS (SELECT FROM wisp.tasks WHERE id = $1))"};
+	const Reach *bounds =
+		viewer.within != NULL ? reach_of_places("*", &(Place){viewer.within}, 1) : reach_empty();
+
+	return sql_run(&find, value_id(id), value_text(viewer.partner), value_text(viewer.person),
+				   value_text(viewer.within), value_reach(bounds))
+			   ->count > 0;
+}
+
 SQL_FUNCTION(wisp_cancel_task)
 {
-	static Statement find = {"SELECT FROM wisp.tasks WHERE id = $1"};
 	const Authority *authority = identity_authority(NO_ID);
 	Task *task;
 	Id id;
 
 	arguments_require(fcinfo, 1);
 	id = argument_id(fcinfo, 0);
-	if (sql_run(&find, value_id(id))->count == 0 || (task = task_lock(id)) == NULL)
+	if (!is_own_or_visible(id, authority->mandate) || (task = task_lock(id)) == NULL)
 		report_not_found("task", id_print(id));
 	if (strcmp(task->mandate.person, authority->mandate.person) != 0 &&
 		!reach_contains(authority->reach,

@@ -136,4 +136,34 @@ subtest "cancelling another person's task" => sub {
 	is($tasks->field($berlin, 'reason'), 'Dev cancelled it', 'the record says who');
 };
 
+subtest "one's own task, without ai_agents:read" => sub {
+	my %ida = (person => 'ida');
+	put_person('ida', '{"permissions": ["ai_agents:write", "tickets:read"], "organizations": "all"}');
+	put_person('jo', '{"permissions": ["ai_agents:write", "tickets:read"], "organizations": "all"}');
+	$tasks->register('rests', '{"steps": [{"name": "look", "tool": "get_ticket", "arguments": {"id": 1}},
+		{"name": "rest", "wait": {"for": "1 h"}}]}');
+	my $task = $tasks->start('rests', '{}', %ida);
+	my $aimless = $tasks->sql(q{SELECT wisp.start_task('aimless', NULL)}, %ida);
+	my $wait = "SELECT wisp.wait_for('$task', '0')";
+	my $cancel = "SELECT wisp.cancel_task('$task')";
+
+	is($tasks->sql("SELECT wisp.wait_for('$aimless')", %ida), 'completed', 'is waited for; NULL is no inputs');
+	is($tasks->error_of($wait, %ida, organization => 'acme'), '', 'also inside a sign-in');
+	like($tasks->error_of("SELECT wisp.task('$task')", %ida), qr/^P0002/, 'but not read');
+	for my $sql ($wait, $cancel, "SELECT wisp.wait_for('$aimless')", "SELECT wisp.cancel_task('$aimless')")
+	{
+		like($tasks->error_of($sql, %ida, organization => 'globex'), qr/^P0002/, 'not outside the sign-in');
+		like($tasks->error_of($sql, person => 'jo'), qr/^P0002/, 'nor by a colleague');
+	}
+
+	put_person('ida', '{"permissions": ["ai_agents:write"], "organizations": ["globex"]}');
+	like($tasks->error_of($wait, %ida), qr/^P0002/, 'waiting takes the permission over its records');
+	put_person('ida', '[]');
+	is($tasks->sql($cancel, %ida), 'cancelled', 'cancelling takes none');
+	put_person('ida', '{"permissions": ["tickets:read"], "organizations": "all"}');
+	is($tasks->sql($cancel, %ida, organization => 'acme'), 'cancelled', 'inside a sign-in either');
+};
+
+like($tasks->error_of(q{SELECT wisp.tasks_for('unicorn', '1')}), qr/^P0002: kind "unicorn"/, 'the feed of an unknown kind');
+
 done_testing();
