@@ -46,6 +46,8 @@ SELECT app.attempt(format('SELECT wisp.register_tool(%s)', arguments)) FROM (VAL
 SELECT app.attempt(format($$SELECT wisp.register_tool('note', 'd', 2, 'a:b', '{}', %s)$$, arguments))
 FROM (VALUES
 	($$ handler => 'app.missing' $$),
+	($$ handler => '' $$),
+	($$ precondition => ' ' $$),
 	($$ handler => 'app.twin' $$),
 	($$ handler => 'app.nameless' $$),
 	($$ handler => 'app.many' $$),
@@ -94,7 +96,6 @@ SELECT app.attempt(format('SELECT wisp.call_tool(%s)', arguments)) FROM (VALUES
 	($$ NULL $$),
 	($$ 'missing' $$),
 	($$ repeat('n', 9000) $$),
-	($$ 'note', NULL $$),
 	($$ 'note', '[]' $$),
 	($$ 'note', jsonb_build_object('body', repeat('x', 300000)) $$),
 	($$ 'note', ('{"a":' || repeat('[', 64) || repeat(']', 64) || '}')::jsonb $$),
@@ -103,6 +104,24 @@ SELECT app.attempt(format('SELECT wisp.call_tool(%s)', arguments)) FROM (VALUES
 	($$ 'note', idempotency_key => repeat('k', 300) $$)
 ) bad (arguments);
 SELECT count(*) FROM wisp.actions;
+ROLLBACK;
+
+-- NULL arguments are no arguments.
+BEGIN;
+SELECT wisp.act_as('ana');
+SELECT wisp.call_tool('list_ticket', NULL) AS action \gset
+SELECT state, arguments FROM wisp.actions WHERE id = :'action';
+SELECT * FROM wisp.explain_call('note', NULL) OFFSET 4;
+ROLLBACK;
+
+-- A kind's own tool can be replaced, until the replacement is dropped.
+BEGIN;
+RESET ROLE;
+SELECT wisp.act_as('ana');
+SELECT wisp.register_tool('get_ticket', 'Ours.', 1, 'tickets:read', '{"id": "ticket"}');
+SELECT description FROM wisp.tools WHERE name = 'get_ticket';
+SELECT wisp.drop_tool('get_ticket');
+SELECT description FROM wisp.tools WHERE name = 'get_ticket';
 ROLLBACK;
 
 -- People see the tools that they have the permission for.

@@ -17,9 +17,9 @@ read_call(FunctionCallInfo fcinfo, Occasion occasion)
 {
 	Call call = {occasion, identity_authority(argument_id(fcinfo, 2))};
 
-	arguments_require(fcinfo, 2);
+	arguments_require(fcinfo, 1);
 	call.tool_name = argument_keyword(fcinfo, 0);
-	call.arguments = argument_object(fcinfo, 1);
+	call.arguments = PG_ARGISNULL(1) ? json_parse("{}") : argument_object(fcinfo, 1);
 	return call;
 }
 

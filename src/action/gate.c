@@ -103,17 +103,49 @@ check_sql_types(Call *call, List *parameters)
 	return result == SANDBOX_DONE ? VERDICT_PASS : VERDICT_MUST_RUN_ALONE;
 }
 
+/* A target or protected argument that is left out, and so would take a value that we never see. */
+static const char *
+find_unchecked_default(const Tool *tool, Jsonb *arguments)
+{
+	ListCell *cell;
+
+	if (tool->handler == NULL || tool->handler->takes_whole_object)
+		return NULL;
+	foreach (cell, tool->handler->parameters)
+	{
+		const Parameter *parameter = lfirst(cell);
+
+		if (parameter->defaults_to_value && parameter->name != NULL &&
+			(kinded_arguments_have(tool->targets, parameter->name) ||
+			 kinded_arguments_have(tool->protected_arguments, parameter->name)) &&
+			json_member(json_root(arguments), parameter->name) == NULL)
+			return parameter->name;
+	}
+	return NULL;
+}
+
 static Verdict
 check_arguments(Call *call)
 {
+	const Tool *tool = call->tool;
 	char *problem;
-	Jsonb *arguments = schema_apply(call->tool->schema, call->arguments, &problem);
+	Jsonb *arguments = schema_apply(tool->schema, call->arguments, &problem);
+	const char *unchecked;
 	List *doubts;
 
+	/* We made the ids strings, and a schema that allows both may ask more of a string. */
+	if (arguments == NULL && call->occasion == OCCASION_RELEASE)
+		arguments = schema_apply(tool->schema, targets_as_numbers(tool, call->arguments), &problem);
 	if (arguments == NULL)
 		return deny_if(call, psprintf("invalid arguments: %s", problem));
-	call->arguments = arguments;
-	doubts = call->tool->handler != NULL ? routine_doubts(call->tool->handler, arguments) : NIL;
+	call->arguments = targets_as_strings(tool, arguments);
+	if ((unchecked = find_unchecked_default(tool, arguments)) != NULL)
+		return deny_if(
+			call,
+			psprintf(
+				"invalid arguments: \"%s\" is required, because the handler's default for it cannot be checked",
+				unchecked));
+	doubts = tool->handler != NULL ? routine_doubts(tool->handler, arguments) : NIL;
 	return doubts != NIL ? check_sql_types(call, doubts) : VERDICT_PASS;
 }
 

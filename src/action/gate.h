@@ -35,7 +35,7 @@ typedef struct Call
 	Authority *authority;
 	const char *agent; /* NULL when a person calls */
 	const char *tool_name;
-	Jsonb *arguments;      /* the gate puts them in the schema's types */
+	Jsonb *arguments;      /* the gate puts them in the schema's types, and ids in strings */
 	ApprovalKind approval; /* the gate may raise this */
 	bool is_approved;
 

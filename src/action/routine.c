@@ -5,6 +5,7 @@
 
 #include "catalog/namespace.h"
 #include "funcapi.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/syscache.h"
@@ -54,10 +55,40 @@ routine_find(const char *name, const char *field)
 	ErrorContextCallback context = {error_context_stack, name_field, (void *) field};
 	Oid oid;
 
+	name = text_trim(name);
+	if (name[0] == '\0')
+		report_invalid("\"%s\" must be the name of a function, or NULL", field);
 	error_context_stack = &context;
-	oid = look_up(text_trim(name), field);
+	oid = look_up(name, field);
 	error_context_stack = context.previous;
 	return oid;
+}
+
+static bool
+is_null_constant(Node *expression)
+{
+	expression = strip_implicit_coercions(expression);
+	if (IsA(expression, CoerceToDomain))
+		return is_null_constant((Node *) ((CoerceToDomain *) expression)->arg);
+	return IsA(expression, Const) && ((Const *) expression)->constisnull;
+}
+
+/* The defaults belong to the last parameters. */
+static void
+read_defaults(HeapTuple function, const List *parameters)
+{
+	bool has_none;
+	Datum stored = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_proargdefaults, &has_none);
+	List *defaults = has_none ? NIL : stringToNode(TextDatumGetCString(stored));
+	int first = list_length(parameters) - list_length(defaults);
+
+	for (int i = 0; i < list_length(defaults); i++)
+	{
+		Parameter *parameter = list_nth(parameters, first + i);
+
+		parameter->has_default = true;
+		parameter->defaults_to_value = !is_null_constant(list_nth(defaults, i));
+	}
 }
 
 Routine *
@@ -89,11 +120,10 @@ routine_load(Oid oid)
 		if (modes != NULL && (modes[i] == PROARGMODE_OUT || modes[i] == PROARGMODE_TABLE))
 			continue;
 		parameter = palloc(sizeof(Parameter));
-		*parameter = (Parameter){names != NULL && names[i][0] != '\0' ? names[i] : NULL, types[i],
-								 list_length(routine->parameters) >=
-									 function->pronargs - function->pronargdefaults};
+		*parameter = (Parameter){names != NULL && names[i][0] != '\0' ? names[i] : NULL, types[i]};
 		routine->parameters = lappend(routine->parameters, parameter);
 	}
+	read_defaults(tuple, routine->parameters);
 	ReleaseSysCache(tuple);
 	return routine;
 }
@@ -303,7 +333,8 @@ routine_call(Routine *routine, Jsonb *arguments)
 	{
 		const Parameter *parameter = list_nth(routine->parameters, i);
 
-		if (!parameter->has_default || json_member(object, parameter->name) != NULL)
+		/* A default of NULL is passed, in case the function was replaced since the gate saw it. */
+		if (!parameter->defaults_to_value || json_member(object, parameter->name) != NULL)
 			given = bms_add_member(given, i);
 	}
 	row = sql_row(find_statement(routine, given), value_json(arguments));

@@ -12,6 +12,7 @@ typedef struct Parameter
 	const char *name; /* NULL if it has none */
 	Oid type;
 	bool has_default;
+	bool defaults_to_value;       /* rather than to NULL */
 	struct Statement *conversion; /* made on first use */
 } Parameter;
 

@@ -4,6 +4,7 @@
 #include "base/wisp.h"
 
 #include "action/target.h"
+#include "authority/key.h"
 #include "base/json.h"
 
 #define MAX_TARGETS 1000
@@ -150,6 +151,62 @@ targets_find(Targets *targets, const Tool *tool, Authority *authority, const cha
 	if (result == SANDBOX_FAILED)
 		targets->refusal = psprintf("could not look up the targets: %s", sandbox.error);
 	return result;
+}
+
+typedef void (*AddId)(JsonBuilder *json, const char *key, JsonbValue *id);
+
+static void
+add_as_string(JsonBuilder *json, const char *key, JsonbValue *id)
+{
+	if (id->type == jbvNumeric)
+		json_add_text(json, key, json_text(id));
+	else
+		json_add(json, key, id);
+}
+
+static void
+add_as_number(JsonBuilder *json, const char *key, JsonbValue *id)
+{
+	const char *text = json_text(id);
+
+	json_add(json, key, key_value(text, INT8OID).is_null ? id : json_root(json_parse(text)));
+}
+
+static Jsonb *
+rewrite_ids(const Tool *tool, Jsonb *arguments, AddId add_id)
+{
+	JsonBuilder json = {0};
+
+	if (tool->targets == NIL)
+		return arguments;
+	json_begin_object(&json, NULL);
+	foreach_member (member, json_root(arguments))
+	{
+		if (!kinded_arguments_have(tool->targets, member.key))
+			json_add(&json, member.key, member.value);
+		else if (!json_is_array(member.value))
+			add_id(&json, member.key, member.value);
+		else
+		{
+			json_begin_array(&json, member.key);
+			foreach_element (element, member.value)
+				add_id(&json, NULL, element.value);
+			json_end(&json);
+		}
+	}
+	return json_finish(&json);
+}
+
+Jsonb *
+targets_as_strings(const Tool *tool, Jsonb *arguments)
+{
+	return rewrite_ids(tool, arguments, add_as_string);
+}
+
+Jsonb *
+targets_as_numbers(const Tool *tool, Jsonb *arguments)
+{
+	return rewrite_ids(tool, arguments, add_as_number);
 }
 
 const Reach *

@@ -21,6 +21,12 @@ typedef struct Targets
 extern SandboxResult targets_find(Targets *targets, const Tool *tool, Authority *authority,
 								  const char *permission);
 
+/* The arguments with each id that is a number as a string, which no reader of JSON rounds. */
+extern Jsonb *targets_as_strings(const Tool *tool, Jsonb *arguments);
+
+/* The reverse, for each id that is a whole number. */
+extern Jsonb *targets_as_numbers(const Tool *tool, Jsonb *arguments);
+
 /* The permission over the places of these records. */
 extern const Reach *targets_reach(const List *records, const char *permission);
 

@@ -55,6 +55,15 @@ read_kinded_arguments(Jsonb *object)
 	return list;
 }
 
+bool
+kinded_arguments_have(const List *arguments, const char *name)
+{
+	for (int i = 0; i < list_length(arguments); i++)
+		if (strcmp(((KindedArgument *) list_nth(arguments, i))->name, name) == 0)
+			return true;
+	return false;
+}
+
 /* Reads a function's signature and its oid. */
 static Routine *
 read_routine(Tool *tool, Rows *row, bool takes_whole_object)

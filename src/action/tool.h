@@ -30,6 +30,8 @@ typedef struct KindedArgument
 	const char *kind;
 } KindedArgument;
 
+extern bool kinded_arguments_have(const List *arguments, const char *name);
+
 typedef struct Tool
 {
 	const char *name;

@@ -287,6 +287,11 @@ SQL_FUNCTION(wisp_register_tool)
 	definition_lock("tool");
 	former = tool_get(name);
 	store_tool(fcinfo, handler, precondition, escalate_when, search_path);
+	if (former != NULL && former->kind != NULL)
+		ereport(NOTICE,
+				errmsg("tool \"%s\" replaces the one that kind \"%s\" brings", name,
+					   former->kind->name),
+				errhint("drop_tool() brings that one back."));
 	if (former != NULL && strcmp(former->version, tool_get(name)->version) != 0)
 		actions_withdraw_tool(name, true, "the tool was replaced after approval was asked for");
 	sql_become_caller(caller);
