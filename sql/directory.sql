@@ -80,6 +80,8 @@ SELECT attempt(format($$SELECT wisp.sync_directory('p', '[]', %L)$$, people)) FR
 	'{}', 'null', '[1]', '[{"name": "No id"}]', '[{"id": "kim"}, {"id": "kim", "admin": true}]',
 	'[{"id": "kim", "name": {}}]', '[{"id": "kim", "suspended": "maybe"}]', '[{"id": "kim", "reach": null}]',
 	'[{"id": "kim", "reach": {"permissions": ["*"]}}]', '[{"id": "new", "name": "New"}]']) people;
+SELECT attempt($$SELECT wisp.sync_directory('p', '[{"id": 42}, {"id": 1, "name": "One"}, {"id": "42"}]', NULL)$$);
+SELECT attempt($$SELECT wisp.sync_directory('p', NULL, '[{"id": "kim"}, {"id": " kim"}]')$$);
 SELECT attempt($$SELECT wisp.sync_directory('nobody', '[]', '[]')$$);
 RESET ROLE;
 :organizations;

@@ -35,6 +35,7 @@ CALL run('ana', 'list_ticket', '{"query": "%"}', :ids);
 CALL run('ana', 'list_device', '{"status": "Offline"}', :ids);
 CALL run('ana', 'list_ticket', '{"organization": "globex"}', :ids);
 CALL run('ana', 'list_ticket', '{"organization": "initech"}', :ids);
+CALL run('ana', 'list_ticket', '{"organization": " ", "status": ""}', :ids);
 CALL run('ana', 'list_ticket', '{"max_count": 3}', '$.more');
 CALL run('ana', 'list_ticket', '{"max_count": 4}', '$.more');
 

@@ -22,6 +22,11 @@ SELECT '{"permissions": ["*"], "organizations": "all"}'::wisp.reach;
 SELECT '[{"permissions": ["devices:read"], "organizations": "all"},
 	{"permissions": ["devices:execute"], "organizations": {"42": "all", "57": ["berlin"]}}]'::wisp.reach;
 
+-- What a driver makes of an array gets a hint, and other faults do not.
+SELECT ARRAY['{"permissions": ["*"], "organizations": "all"}']::text::wisp.reach;
+SELECT '{}'::text::wisp.reach;
+SELECT '{"permissions": ["*"],}'::text::wisp.reach;
+
 -- Empty lists grant nothing.
 SELECT '[]'::wisp.reach, pg_temp.entry('', '"all"'), pg_temp.entry('*', '[]'),
 	pg_temp.entry('*', '{}'), pg_temp.entry('*', '{"42": []}');

@@ -73,6 +73,24 @@ put_person(const char *partner, const char *id, const JsonbValue *entry, const c
 	directory_put_person(partner, &change);
 }
 
+static void
+refuse_repeats(const Roster *roster, const List *ids)
+{
+	static Statement find = {
+		"SELECT place::integer - 1, id FROM ("
+		"  SELECT *, row_number() OVER (PARTITION BY id COLLATE \"C\" ORDER BY place) AS mention"
+		"  FROM unnest($1) WITH ORDINALITY AS listed (id, place)) counted "
+		"WHERE mention > 1 ORDER BY place LIMIT 1",
+		STATEMENT_SCANNING};
+	Rows *row = sql_row(&find, value_texts(ids));
+	int index;
+
+	if (row == NULL)
+		return;
+	index = row_int(row);
+	report_invalid("\"%s[%d].id\" repeats \"%s\"", roster->field, index, row_text(row));
+}
+
 /* Puts everyone listed, and drops the rest. Returns how many were dropped. */
 static int
 sync_roster(const char *partner, const Roster *roster, const JsonbValue *entries)
@@ -101,6 +119,7 @@ sync_roster(const char *partner, const Roster *roster, const JsonbValue *entries
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(memory);
 	}
+	refuse_repeats(roster, listed);
 	return roster->drop(
 		partner, row_texts(sql_row(roster->find_others, value_text(partner), value_texts(listed))));
 }

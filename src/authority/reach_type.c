@@ -12,10 +12,40 @@
 /* The binary form is this byte and then the text, so it gets every check that text does. */
 #define BINARY_VERSION 1
 
+/* As drivers write one: empty, or with a quoted first element. In JSON, a colon would follow it. */
+static bool
+is_array_literal(const char *text)
+{
+	if (strncmp(text, "{\"", 2) != 0)
+		return strcmp(text, "{}") == 0;
+	for (const char *at = text + 2; *at != '\0'; at++)
+	{
+		if (*at == '"')
+			return at[1] == ',' || at[1] == '}';
+		if (*at == '\\' && at[1] != '\0')
+			at++;
+	}
+	return false;
+}
+
+static void
+hint_at_json(void *text)
+{
+	if (is_array_literal(text))
+		errhint(
+			"This looks like a PostgreSQL array. Pass JSON text, as JSON.stringify() gives. The empty reach is [].");
+}
+
 static const Reach *
 parse(const char *text)
 {
-	return reach_from_json(json_root(json_parse(text)), "reach");
+	ErrorContextCallback context = {error_context_stack, hint_at_json, (void *) text};
+	const Reach *reach;
+
+	error_context_stack = &context;
+	reach = reach_from_json(json_root(json_parse(text)), "reach");
+	error_context_stack = context.previous;
+	return reach;
 }
 
 SQL_FUNCTION(wisp_reach_in)

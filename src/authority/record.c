@@ -257,11 +257,11 @@ Jsonb *
 record_list(const Kind *kind, const RecordFilter *filter)
 {
 	const KindQueries *queries = usable_queries(kind);
-	const char *organization =
-		filter->organization != NULL ? text_try_host_id(filter->organization) : NULL;
+	bool is_anywhere = search_text(filter->organization).is_null;
+	const char *organization = is_anywhere ? NULL : text_try_host_id(filter->organization);
 	Rows *rows = run_query(kind, queries->list,
 						   VALUE_LIST({0}, search_text(filter->query), search_text(filter->status),
-									  value_bool(filter->organization == NULL),
+									  value_bool(is_anywhere),
 									  key_value(organization, queries->organization_type),
 									  value_bigint(filter->max_count + 1)));
 	JsonBuilder json = {0};
