@@ -10,8 +10,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#define MAX_REASON_BYTES 2000
-
 static const char *(*agent_rule)(const char *agent, const Tool *tool);
 
 void

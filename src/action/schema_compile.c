@@ -27,8 +27,7 @@ static void
 require(bool fits, const char *field, const char *expected)
 {
 	if (!fits)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be %s", field, expected));
+		report_invalid("\"%s\" must be %s", field, expected);
 }
 
 static char *
@@ -119,8 +118,7 @@ read_pattern(const JsonbValue *value, const char *field)
 	{
 		CHECK_FOR_INTERRUPTS();
 		pg_regerror(status, &regex, reason, sizeof(reason));
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" is not a valid regular expression: %s", field, reason));
+		report_invalid("\"%s\" is not a valid regular expression: %s", field, reason);
 	}
 	pg_regfree(&regex);
 	return cstring_to_text_with_len(value->val.string.val, value->val.string.len);
@@ -261,9 +259,8 @@ read_required(Schema *schema, const JsonbValue *value, const char *field)
 
 	for (int i = 0; i < kept; i++)
 		if (all[i].schema == NULL && schema->additional != NULL && schema->additional->types == 0)
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("\"%s\" names \"%s\", which is not one of the properties", field,
-						   text_clip(json_text(&all[i].key), SCHEMA_CLIP_BYTES)));
+			report_invalid("\"%s\" names \"%s\", which is not one of the properties", field,
+						   text_clip(json_text(&all[i].key), SCHEMA_CLIP_BYTES));
 }
 
 /* Generators write "default": null to mean optional, so a null that does not fit is no default. */
@@ -279,8 +276,7 @@ read_default(Schema *schema, const JsonbValue *value, const char *field)
 		schema->default_bytes =
 			VARSIZE(JsonbValueToJsonb(unconstify(JsonbValue *, schema->default_value)));
 	else if (!json_is_null(value))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" does not fit its schema: %s", field, problem));
+		report_invalid("\"%s\" does not fit its schema: %s", field, problem);
 }
 
 /* Where no type is named, the choices tell what to convert a value to. */

@@ -50,7 +50,6 @@ typedef struct Authority
 	const Reach *reach;  /* and inside the grant's snapshot */
 
 	/* Worked out on first use, by reachable.c. */
-	const Reach *estate_reach;
 	List *id_lists;
 } Authority;
 

@@ -28,9 +28,7 @@ member_text(const JsonbValue *entry, const char *key, const char *path)
 	const char *text = json_text(value);
 
 	if (!json_is_null(value) && (text == NULL || strlen(text) > MAX_TEXT_BYTES))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("\"%s.%s\" must be a string of at most %d bytes", path, key, MAX_TEXT_BYTES));
+		report_invalid("\"%s.%s\" must be a string of at most %d bytes", path, key, MAX_TEXT_BYTES);
 	return text;
 }
 
@@ -42,8 +40,7 @@ member_flag(const JsonbValue *entry, const char *key, const char *path)
 	bool flag = false;
 
 	if (!json_is_null(value) && (text == NULL || !parse_bool(text_trim(text), &flag)))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s.%s\" must be true or false", path, key));
+		report_invalid("\"%s.%s\" must be true or false", path, key);
 	return (Value){BOOLOID, text == NULL, BoolGetDatum(flag)};
 }
 
@@ -100,8 +97,7 @@ sync_roster(const char *partner, const Roster *roster, const JsonbValue *entries
 	List *listed = NIL;
 
 	if (!json_is_array(entries))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be an array of objects", roster->field));
+		report_invalid("\"%s\" must be an array of objects", roster->field);
 
 	foreach_element (entry, entries)
 	{

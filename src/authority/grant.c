@@ -190,9 +190,8 @@ SQL_FUNCTION(wisp_set_budget)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("only a partner administrator can set a budget"));
 	if (DatumGetBool(DirectFunctionCall2(numeric_gt, cents.datum, most)))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"cents\" cannot be more than %s on this plan",
-					   DatumGetCString(DirectFunctionCall1(numeric_out, most))));
+		report_invalid("\"cents\" cannot be more than %s on this plan",
+					   DatumGetCString(DirectFunctionCall1(numeric_out, most)));
 
 	grant_lock_person(mandate);
 	if (sql_run(&update, value_id(mandate.grant_id), cents)->count == 0)

@@ -43,9 +43,7 @@ argument_cents(FunctionCallInfo fcinfo, int n)
 			: DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, PG_GETARG_DATUM(n)));
 
 	if (!isfinite(cents) || cents < 0)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("\"%s\" must be a number of cents, zero or more", argument_field(fcinfo, n)));
+		report_invalid("\"%s\" must be a number of cents, zero or more", argument_field(fcinfo, n));
 	return value_argument(fcinfo, n, NUMERICOID);
 }
 
@@ -89,8 +87,7 @@ SQL_FUNCTION(wisp_put_plan)
 	included_before = lock_plan(name);
 	if (row_bool(sql_row(&put, value_text(name), value_argument(fcinfo, 1, BOOLOID),
 						 argument_cents(fcinfo, 2), argument_cents(fcinfo, 3))))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"ceiling_cents\" cannot be less than \"daily_cents\""));
+		report_invalid("\"ceiling_cents\" cannot be less than \"daily_cents\"");
 	follow_plan(name, included_before);
 	PG_RETURN_TEXT_P(cstring_to_text(name));
 }

@@ -45,8 +45,7 @@ require(const Reader *reader, const JsonbValue *value, bool fits, const char *ex
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"%s\" is required", reader->path.data), errhint("Give %s.", expected));
 	if (!fits)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be %s", reader->path.data, expected));
+		report_invalid("\"%s\" must be %s", reader->path.data, expected);
 }
 
 static bool

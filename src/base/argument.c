@@ -121,8 +121,7 @@ argument_object(FunctionCallInfo fcinfo, int n)
 	json = PG_GETARG_JSONB_P(n);
 	json_check_limits(json, MAX_INPUT_BYTES, field);
 	if (!JB_ROOT_IS_OBJECT(json))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be a JSON object", field));
+		report_invalid("\"%s\" must be a JSON object", field);
 	return json;
 }
 
@@ -132,7 +131,6 @@ argument_count(FunctionCallInfo fcinfo, int n, int most)
 	if (PG_ARGISNULL(n))
 		return 0;
 	if (PG_GETARG_INT32(n) < 1 || PG_GETARG_INT32(n) > most)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be between 1 and %d", argument_field(fcinfo, n), most));
+		report_invalid("\"%s\" must be between 1 and %d", argument_field(fcinfo, n), most);
 	return PG_GETARG_INT32(n);
 }

@@ -45,8 +45,7 @@ span_from_interval(const Interval *interval, const char *field)
 	double span = interval_microseconds(interval);
 
 	if (span < MILLISECONDS(1) || span > LONGEST_SPAN)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be between 1 millisecond and 10 years", field));
+		report_invalid("\"%s\" must be between 1 millisecond and 10 years", field);
 	return (Span) span;
 }
 

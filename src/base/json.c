@@ -167,8 +167,7 @@ void
 json_check_keys(const JsonbValue *object, const char *const *keys, const char *field)
 {
 	if (!json_is_object(object))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" must be an object", field));
+		report_invalid("\"%s\" must be an object", field);
 
 	foreach_member (member, object)
 	{

@@ -68,8 +68,7 @@ text_host_id(const char *id, const char *field)
 	if (clean != NULL)
 		return clean;
 	if (text_trim(id)[0] == '\0')
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" cannot be empty", field));
+		report_invalid("\"%s\" cannot be empty", field);
 	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 			errmsg("\"%s\" is longer than %d bytes", field, MAX_ID_BYTES));
 }

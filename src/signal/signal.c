@@ -99,8 +99,7 @@ SQL_FUNCTION(wisp_signal)
 	type = text_keyword(argument_host_id(fcinfo, 0));
 	place = (Place){argument_host_id(fcinfo, 1), argument_host_id(fcinfo, 7)};
 	if (PG_ARGISNULL(4) != PG_ARGISNULL(5))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"kind\" and \"id\" go together"));
+		report_invalid("\"kind\" and \"id\" go together");
 	partner = directory_partner_of_organization(place.organization, argument_partner(fcinfo, 3));
 	if (!is_open_to_caller(partner, place))
 		report_not_found("organization", place.organization);
