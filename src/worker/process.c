@@ -158,6 +158,7 @@ process_transact(const char *activity, void (*function)(void *), void *argument)
 	if (sqlstate != 0 && !is_contention(sqlstate))
 		process_check_installation();
 	pgstat_report_activity(STATE_IDLE, NULL);
+	pgstat_report_stat(false);
 	return sqlstate;
 }
 
@@ -178,7 +179,6 @@ process_check_signals(void)
 	CHECK_FOR_INTERRUPTS();
 	if (shared->helpers_give_way && MY_PLACE >= FIRST_HELPER)
 		give_way();
-	pgstat_report_stat(false);
 	if (!ConfigReloadPending)
 		return false;
 	ConfigReloadPending = false;
