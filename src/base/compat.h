@@ -12,8 +12,8 @@
 #include "utils/acl.h"
 #include "utils/guc.h"
 
-#if PG_VERSION_NUM < 150000
-#error "pg_wisp needs PostgreSQL 15 or later"
+#if PG_VERSION_NUM < 150004
+#error "pg_wisp needs PostgreSQL 15.4 or later"
 #endif
 
 #if PG_VERSION_NUM >= 160000

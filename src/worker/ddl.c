@@ -5,6 +5,7 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/pg_authid.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
 #include "commands/extension.h"
@@ -109,6 +110,18 @@ resume_workers(XactEvent event, void *argument)
 	shared_wake(shared->launcher);
 }
 
+/* PostgreSQL's own test is exported only by some minor releases. */
+static bool
+may_create_databases(void)
+{
+	HeapTuple tuple = SearchSysCache1(AUTHOID, ObjectIdGetDatum(GetUserId()));
+	bool flag = HeapTupleIsValid(tuple) && ((Form_pg_authid) GETSTRUCT(tuple))->rolcreatedb;
+
+	if (HeapTupleIsValid(tuple))
+		ReleaseSysCache(tuple);
+	return flag;
+}
+
 static bool
 is_template(Oid oid)
 {
@@ -169,7 +182,7 @@ vacate_database(Node *command)
 	/* A command that is going to be refused must not be a way to stop workers. */
 	if (OidIsValid(oid) &&
 		(owns_database(oid, GetUserId()) ||
-		 (IsA(command, CreatedbStmt) && is_template(oid) && have_createdb_privilege())))
+		 (IsA(command, CreatedbStmt) && is_template(oid) && may_create_databases())))
 		pause_workers(oid);
 }
 

@@ -6,7 +6,8 @@ import { format, medians, percentile, range } from "../lib/measure.js";
 export const title = "Wake-up";
 export const hasPeers = true;
 
-const SAMPLES = 200;
+// Enough that the 99th percentile is not one stall of the disk.
+const SAMPLES = 500;
 const WARM_UP = 50;
 const unit = "ms";
 
