@@ -43,9 +43,22 @@ my %DEFAULT_SETTINGS = (
 	shared_buffers => '32MB',
 	timezone => 'UTC');
 
+# Work survives a crash, so without this a test could pass over one.
+my @must_not_crash;
+
+END
+{
+	for my $node (@must_not_crash)
+	{
+		next if slurp_file($node->logfile) !~ /^(TRAP.*|.*terminated by signal (?!9\b).*)/m;
+		Test::More::diag("the server crashed: $1");
+		$? ||= 1;
+	}
+}
+
 # Starts a server with the extension and the roles of roles.sql. Options: settings (a hash),
-# estate (load estate.sql), work (load work.sql as well), extension => 0 (create nothing), and
-# those of Cluster's init.
+# estate (load estate.sql), work (load work.sql as well), extension => 0 (create nothing),
+# crashes => 1 (it is meant to), and those of Cluster's init.
 sub start_node
 {
 	my ($class, $name, %options) = @_;
@@ -53,12 +66,14 @@ sub start_node
 	my ($estate, $work) = delete @options{qw(estate work)};
 	my $fixture = $work ? 'work.sql' : $estate ? 'estate.sql' : 'roles.sql';
 	my $extension = delete $options{extension} // 1;
+	my $crashes = delete $options{crashes};
 	my @initdb = ('--username=postgres', '--encoding=UTF8', '--locale=C', @{ $options{extra} // [] });
 
 	my $self = $class->new($name);
 	$self->init(%options, extra => \@initdb);
 	$self->append_conf('postgresql.conf', "$_ = " . literal($settings{$_})) for sort keys %settings;
 	$self->start;
+	push @must_not_crash, $self if !$crashes;
 	$self->install($fixture) if $extension;
 	return $self;
 }

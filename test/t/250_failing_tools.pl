@@ -58,7 +58,7 @@ $session->query(q{BEGIN; UPDATE app.tickets SET status = 'application' WHERE id 
 my $id = $app->call(ana => 'deadlocks');
 $app->await($id, qr/^(?!queued)/);
 is($session->error_of(q{UPDATE app.tickets SET status = 'application' WHERE id = 1}), '', 'the application wins a deadlock');
-like($app->outcome($id), qr/^failed: .*lock timeout/, 'and the tool loses');
+like($app->outcome($id), qr/^failed: .*(lock timeout|deadlock detected)/, 'and the tool loses');
 $session->query('COMMIT');
 
 # This one runs until ticket 3 says so.

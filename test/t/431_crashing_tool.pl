@@ -7,7 +7,7 @@ use Test::More;
 use WispTest;
 use WispTest::Util qw(poll);
 
-my $node = WispTest->start_node('main', work => 1, settings => { 'wisp.coordinator_tick' => '1h' });
+my $node = WispTest->start_node('main', work => 1, crashes => 1, settings => { 'wisp.coordinator_tick' => '1h' });
 
 # The first stands for faulty C code: it reads text at the address that it is given.
 $node->sql(

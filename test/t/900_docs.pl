@@ -6,7 +6,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use File::Basename qw(basename);
+use File::Basename qw(basename dirname);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 use WispTest;
@@ -31,6 +31,8 @@ for my $page (grep { -f } 'README.md', glob 'docs/*.md')
 {
 	my $name = basename($page, '.md');
 	next if %wanted && !$wanted{$name};
+	is_deeply([ grep { !-e dirname($page) . "/$_" } slurp_file($page) =~ /\]\((?!\w+:)([^)#]+)/g ],
+		[], "$page has no broken link");
 	my @examples = examples_of($page) or next;
 
 	my $node = WispTest->start_node($name, $name eq 'README' ? (extension => 0) : (estate => 1));
