@@ -18,7 +18,8 @@ BEGIN
 
 	FOR object IN
 		SELECT oid::regclass AS name, relkind, EXISTS (
-			SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'shipped') AS has_shipped_rows
+			SELECT FROM pg_attribute
+				WHERE attrelid = c.oid AND attname = 'shipped') AS has_shipped_rows
 		FROM pg_class c WHERE relnamespace = 'wisp_private'::regnamespace AND relkind IN ('r', 'S')
 	LOOP
 		-- With no policy, so that even pg_read_all_data sees nothing.
@@ -31,11 +32,13 @@ BEGIN
 
 	-- The database's default privileges may have opened our objects to roles of its own.
 	FOR object IN
-		SELECT DISTINCT kind, name, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+		SELECT DISTINCT kind, name, CASE grantee WHEN 0 THEN 'PUBLIC'
+			ELSE grantee::regrole::text END AS role
 		FROM (
 			SELECT 'FUNCTION', oid::regprocedure::text, pronamespace, proowner,
 				coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
-			UNION ALL SELECT 'TABLE', oid::regclass::text, relnamespace, relowner, relacl FROM pg_class
+			UNION ALL SELECT 'TABLE', oid::regclass::text, relnamespace, relowner, relacl
+				FROM pg_class
 			UNION ALL SELECT 'SCHEMA', nspname, oid, nspowner, nspacl FROM pg_namespace
 		) objects (kind, name, schema, owner, privileges), aclexplode(privileges)
 		WHERE schema IN ('wisp'::regnamespace, 'wisp_private'::regnamespace) AND grantee <> owner

@@ -63,10 +63,11 @@ CREATE VIEW wisp.actions WITH (security_barrier) AS
 	SELECT a.id,
 		CASE WHEN a.state IN ('pending_approval', 'queued') AND a.claims = 0
 			AND a.deadline <= wisp_private.now() THEN 'expired' ELSE a.state END AS state,
-		a.tool, CASE WHEN sees.everything OR NOT a.arguments_quote_results THEN a.arguments END AS arguments,
+		a.tool, CASE WHEN sees.everything OR NOT a.arguments_quote_results THEN a.arguments END
+			AS arguments,
 		CASE WHEN sees.answer THEN a.result END AS result,
-		CASE WHEN sees.answer OR a.state NOT IN ('failed', 'denied') OR a.state = 'denied' AND s.is_own
-			THEN a.reason END AS reason,
+		CASE WHEN sees.answer OR a.state NOT IN ('failed', 'denied')
+			OR a.state = 'denied' AND s.is_own THEN a.reason END AS reason,
 		a.task_id, a.step, NULL::uuid AS run_id, a.grant_id, a.partner, a.person, a.agent,
 		a.executor, a.created_at, a.ended_at
 	FROM wisp_private.viewer() v, wisp_private.action a, LATERAL (
@@ -90,8 +91,10 @@ CREATE VIEW wisp.approvals WITH (security_barrier) AS
 		(SELECT name FROM wisp_private.person WHERE (partner, id) = (a.partner, a.person))
 			AS requester_name,
 		a.target_labels, NULL::jsonb AS preview, a.approval_expires_at AS expires_at,
-		a.shown_state = 'pending' AND (a.person = v.person) = (a.approval = 'supervised') AS can_decide,
-		a.decided_by, a.decided_at, CASE WHEN a.approval_state <> 'approved' THEN a.reason END AS reason,
+		a.shown_state = 'pending' AND (a.person = v.person) = (a.approval = 'supervised')
+			AS can_decide,
+		a.decided_by, a.decided_at, CASE WHEN a.approval_state <> 'approved' THEN a.reason END
+			AS reason,
 		a.created_at
 	FROM wisp_private.viewer() v, (
 		SELECT *, 'pending' AS shown_state FROM wisp_private.action

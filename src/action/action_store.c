@@ -179,7 +179,8 @@ Jsonb *
 action_step_result(const char *partner, Id task_id, const char *step)
 {
 	static Statement find = {
-		"SELECT result FROM wisp_private.action WHERE partner = $1 AND task_id = $2 AND step = $3 AND state = 'succeeded' "
+		"SELECT result FROM wisp_private.action "
+		"WHERE partner = $1 AND task_id = $2 AND step = $3 AND state = 'succeeded' "
 		"ORDER BY ended_at DESC, id DESC LIMIT 1"};
 	Rows *row = sql_row(&find, value_text(partner), value_id(task_id), value_text(step));
 

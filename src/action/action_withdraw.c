@@ -36,7 +36,8 @@ static void
 withdraw_mandate(Mandate mandate, const char *reason)
 {
 	static Statement find = {
-		"SELECT id FROM wisp_private.action WHERE ended_at IS NULL AND partner = $1 AND person = $2 AND ($3 IS NULL OR grant_id = $3) ORDER BY id"};
+		"SELECT id FROM wisp_private.action WHERE ended_at IS NULL AND partner = $1"
+		"  AND person = $2 AND ($3 IS NULL OR grant_id = $3) ORDER BY id"};
 
 	for_each_live_action(sql_run(&find, value_text(mandate.partner), value_text(mandate.person),
 								 value_id(mandate.grant_id)),
@@ -47,7 +48,8 @@ void
 actions_withdraw_tool(const char *tool, bool only_if_asked, const char *reason)
 {
 	static Statement find = {
-		"SELECT id FROM wisp_private.action WHERE ended_at IS NULL AND tool = $1 AND (approval IS NOT NULL OR NOT $2) ORDER BY id",
+		"SELECT id FROM wisp_private.action "
+		"WHERE ended_at IS NULL AND tool = $1 AND (approval IS NOT NULL OR NOT $2) ORDER BY id",
 		STATEMENT_SCANNING};
 
 	for_each_live_action(sql_run(&find, value_text(tool), value_bool(only_if_asked)), withdraw,
@@ -68,8 +70,10 @@ static void
 withdraw_kind(const char *kind)
 {
 	static Statement find = {
-		"SELECT id FROM wisp_private.action WHERE ended_at IS NULL AND (tool IN ('get_' || $1, 'list_' || $1) OR tool IN ("
-		"  SELECT name FROM wisp_private.tool, jsonb_each_text(targets) WHERE value = $1)) ORDER BY id",
+		"SELECT id FROM wisp_private.action "
+		"WHERE ended_at IS NULL AND (tool IN ('get_' || $1, 'list_' || $1) OR tool IN ("
+		"  SELECT name FROM wisp_private.tool, jsonb_each_text(targets) WHERE value = $1))"
+		"  ORDER BY id",
 		STATEMENT_SCANNING};
 
 	for_each_live_action(sql_run(&find, value_text(kind)), withdraw,
@@ -89,7 +93,8 @@ static void
 doubt_commands(void)
 {
 	static Statement find = {
-		"SELECT id FROM wisp_private.action WHERE ended_at IS NULL AND is_command AND state = 'queued' ORDER BY id",
+		"SELECT id FROM wisp_private.action "
+		"WHERE ended_at IS NULL AND is_command AND state = 'queued' ORDER BY id",
 		STATEMENT_SCANNING};
 
 	for_each_live_action(sql_run(&find), doubt_command,
@@ -98,8 +103,10 @@ doubt_commands(void)
 
 /* A task's actions go with the task. */
 static Statement forget_old_actions = {
-	"WITH old AS (SELECT id FROM wisp_private.action WHERE id < $2 AND ended_at < $1 AND task_id IS NULL ORDER BY id LIMIT $3), "
-	"keys AS (DELETE FROM wisp_private.idempotency_key WHERE subject = ANY (ARRAY(SELECT id FROM old))) "
+	"WITH old AS (SELECT id FROM wisp_private.action"
+	"  WHERE id < $2 AND ended_at < $1 AND task_id IS NULL ORDER BY id LIMIT $3), "
+	"keys AS (DELETE FROM wisp_private.idempotency_key"
+	"  WHERE subject = ANY (ARRAY(SELECT id FROM old))) "
 	"DELETE FROM wisp_private.action WHERE id = ANY (ARRAY(SELECT id FROM old))"};
 
 void

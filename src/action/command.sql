@@ -22,10 +22,12 @@ CREATE VIEW wisp.attachments WITH (security_barrier) AS
 	WHERE f.partner = wisp.current_partner()
 		AND f.created_at > wisp_private.now() - interval '24 hours'
 		AND (SELECT result IS NOT NULL FROM wisp.actions WHERE id = f.action_id);
-COMMENT ON VIEW wisp.attachments IS 'what executors attached to the results that the acting person may see';
+COMMENT ON VIEW wisp.attachments IS
+	'what executors attached to the results that the acting person may see';
 
 CREATE FUNCTION wisp.claim_commands(executor text, max_count integer DEFAULT 1,
-		tools text[] DEFAULT NULL, routes text[] DEFAULT NULL) RETURNS TABLE (id uuid, lease uuid, tool text, arguments jsonb, partner text,
+		tools text[] DEFAULT NULL, routes text[] DEFAULT NULL)
+	RETURNS TABLE (id uuid, lease uuid, tool text, arguments jsonb, partner text,
 		organization text, route text, deadline timestamptz)
 	LANGUAGE c SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 	AS 'MODULE_PATHNAME', 'wisp_claim_commands';

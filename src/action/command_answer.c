@@ -77,7 +77,8 @@ store_attachment(FunctionCallInfo fcinfo, const Action *action)
 {
 	static Statement insert = {
 		"INSERT INTO wisp_private.attachment (action_id, partner, created_at, media_type, content) "
-		"VALUES ($1, $2, wisp.now(), coalesce($3, 'application/octet-stream'), $4) ON CONFLICT DO NOTHING"};
+		"VALUES ($1, $2, wisp.now(), coalesce($3, 'application/octet-stream'), $4) "
+		"ON CONFLICT DO NOTHING"};
 
 	if (toast_raw_datum_size(PG_GETARG_DATUM(3)) - VARHDRSZ > MAX_ATTACHMENT_BYTES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -153,7 +154,8 @@ static Statement forget_stale_offers = {
 
 static Statement forget_old_attachments = {
 	"DELETE FROM wisp_private.attachment WHERE action_id = ANY (ARRAY("
-	"  SELECT action_id FROM wisp_private.attachment WHERE created_at < greatest($1, $4 - interval '24 hours')"
+	"  SELECT action_id FROM wisp_private.attachment"
+	"  WHERE created_at < greatest($1, $4 - interval '24 hours')"
 	"  ORDER BY created_at LIMIT $3))"};
 
 void

@@ -25,7 +25,8 @@ void
 command_offer(const Action *action, bool is_locked)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.offer (id, partner, tool, route) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"};
+		"INSERT INTO wisp_private.offer (id, partner, tool, route) VALUES ($1, $2, $3, $4) "
+		"ON CONFLICT DO NOTHING"};
 
 	if (sql_run(&insert, value_id(action->id), value_text(action->mandate.partner),
 				value_text(action->tool), value_text(action->route))

@@ -236,10 +236,10 @@ check_escalation(Call *call)
 static Verdict
 check_approver(Call *call)
 {
-	static Statement find = {
-		"SELECT ARRAY(SELECT id FROM wisp_private.person"
-		"  WHERE partner = $1 AND id <> $2 AND NOT suspended AND mfa_enrolled AND reach @> wisp_private.as_reach($3))",
-		STATEMENT_CURRENT};
+	static Statement find = {"SELECT ARRAY(SELECT id FROM wisp_private.person"
+							 "  WHERE partner = $1 AND id <> $2 AND NOT suspended AND mfa_enrolled"
+							 "  AND reach @> wisp_private.as_reach($3))",
+							 STATEMENT_CURRENT};
 	const Mandate *mandate = &call->authority->mandate;
 	const char *permission = call->tool->permission;
 	const Reach *exposed;

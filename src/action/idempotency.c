@@ -13,8 +13,8 @@ idempotency_claim(Mandate mandate, const char *scope, const char *key, const cha
 	static Statement insert = {
 		"INSERT INTO wisp_private.idempotency_key (partner, person, scope, key, request, subject) "
 		"VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"};
-	static Statement find = {
-		"SELECT request = $5, subject FROM wisp_private.idempotency_key WHERE partner = $1 AND person = $2 AND scope = $3 AND key = $4"};
+	static Statement find = {"SELECT request = $5, subject FROM wisp_private.idempotency_key "
+							 "WHERE partner = $1 AND person = $2 AND scope = $3 AND key = $4"};
 	Rows *row = NULL;
 
 	while (key != NULL && row == NULL)

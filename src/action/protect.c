@@ -114,9 +114,11 @@ change_list(FunctionCallInfo fcinfo, Statement *change)
 SQL_FUNCTION(wisp_protect)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.protected (kind, name, partner, organization) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"};
+		"INSERT INTO wisp_private.protected (kind, name, partner, organization) "
+		"VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"};
 	static Statement find_tool = {
-		"SELECT FROM wisp_private.tool, jsonb_each_text(protected_arguments) WHERE value = $1 LIMIT 1",
+		"SELECT FROM wisp_private.tool, jsonb_each_text(protected_arguments) "
+		"WHERE value = $1 LIMIT 1",
 		STATEMENT_SCANNING};
 	const char *kind;
 
@@ -132,7 +134,8 @@ SQL_FUNCTION(wisp_protect)
 SQL_FUNCTION(wisp_unprotect)
 {
 	static Statement remove = {
-		"DELETE FROM wisp_private.protected WHERE kind = $1 AND name = $2 AND partner = $3 AND organization = $4"};
+		"DELETE FROM wisp_private.protected "
+		"WHERE kind = $1 AND name = $2 AND partner = $3 AND organization = $4"};
 
 	PG_RETURN_BOOL(change_list(fcinfo, &remove));
 }

@@ -19,7 +19,8 @@ rate_resets_at(const Tool *tool, Mandate mandate, bool counts)
 		"FROM (SELECT coalesce(max(number), 0) + 1 FROM wisp_private.counted_call"
 		"  WHERE partner = $1 AND person = $2 AND tool = $3) numbers (next)"};
 	static Statement count = {
-		"INSERT INTO wisp_private.counted_call (partner, person, tool, number, leaves_at) VALUES ($1, $2, $3, $4, $5) "
+		"INSERT INTO wisp_private.counted_call (partner, person, tool, number, leaves_at) "
+		"VALUES ($1, $2, $3, $4, $5) "
 		"ON CONFLICT DO NOTHING"};
 	Value partner = value_text(mandate.partner);
 	Value person = value_text(mandate.person);
@@ -48,7 +49,8 @@ rate_resets_at(const Tool *tool, Mandate mandate, bool counts)
 
 static Statement forget_old_calls = {
 	"DELETE FROM wisp_private.counted_call WHERE ctid = ANY (ARRAY("
-	"  SELECT ctid FROM wisp_private.counted_call WHERE leaves_at < $4 - interval '1 hour' ORDER BY leaves_at LIMIT $3))"};
+	"  SELECT ctid FROM wisp_private.counted_call WHERE leaves_at < $4 - interval '1 hour'"
+	"  ORDER BY leaves_at LIMIT $3))"};
 
 void
 rate_init(void)

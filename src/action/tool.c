@@ -93,7 +93,8 @@ static void *
 load_tool(const char *name)
 {
 	static Statement find = {
-		"SELECT description, tier, approval, permission, parameters, targets, protected_arguments, kind,"
+		"SELECT description, tier, approval, permission, parameters, targets,"
+		"  protected_arguments, kind,"
 		"  handler, h.id, precondition, p.id, escalate_when, e.id, search_path,"
 		"  rate_limit, rate_window, timeout, approval_ttl, idempotent,"
 		"  concat(to_jsonb(t) - 'search_path', h.source, p.source, e.source) "

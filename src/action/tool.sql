@@ -30,10 +30,12 @@ CREATE VIEW wisp_private.tools AS
 	FROM (
 		SELECT *, NULL AS kind FROM wisp_private.tool
 		WHERE NOT shipped OR NOT EXISTS (
-			SELECT FROM jsonb_each_text(targets) WHERE value NOT IN (SELECT name FROM wisp_private.kind))
+			SELECT FROM jsonb_each_text(targets) WHERE value NOT IN (SELECT name
+				FROM wisp_private.kind))
 		UNION ALL
 		SELECT verb || '_' || name, true, format(description, name), 1, permission, 'four_eyes',
-			parameters::jsonb, format(targets, name)::jsonb, '{}', NULL, NULL, NULL, NULL, NULL, NULL,
+			parameters::jsonb, format(targets, name)::jsonb, '{}', NULL, NULL, NULL, NULL, NULL,
+				NULL,
 			NULL, NULL, true, name
 		FROM wisp_private.kind, (VALUES
 			('get', 'Read one %s by its id.', '{"id": "%s"}',
@@ -100,7 +102,8 @@ CREATE FUNCTION wisp.register_tool(name text, description text, tier integer, pe
 		rate_window interval DEFAULT NULL, timeout interval DEFAULT NULL,
 		approval_ttl interval DEFAULT NULL, idempotent boolean DEFAULT false) RETURNS text
 	LANGUAGE c AS 'MODULE_PATHNAME', 'wisp_register_tool';
-COMMENT ON FUNCTION wisp.register_tool IS 'makes a function, or a command, something that Wisp may do';
+COMMENT ON FUNCTION wisp.register_tool IS
+	'makes a function, or a command, something that Wisp may do';
 
 CREATE FUNCTION wisp.drop_tool(name text) RETURNS boolean
 	LANGUAGE c SECURITY DEFINER SET search_path = pg_catalog, pg_temp

@@ -224,10 +224,13 @@ store_tool(FunctionCallInfo fcinfo, const Routine *handler, const Routine *preco
 {
 	static Statement remove = {"DELETE FROM wisp_private.tool WHERE name = $1 AND NOT shipped"};
 	static Statement insert = {
-		"INSERT INTO wisp_private.tool (name, description, tier, permission, approval, parameters, targets,"
-		"  protected_arguments, handler, precondition, escalate_when, search_path, rate_limit, rate_window,"
+		"INSERT INTO wisp_private.tool (name, description, tier, permission, approval,"
+		"  parameters, targets,"
+		"  protected_arguments, handler, precondition, escalate_when, search_path, rate_limit,"
+		"  rate_window,"
 		"  timeout, approval_ttl, idempotent) "
-		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, nullif($13, 0), $14, $15, $16, $17)"};
+		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, nullif($13, 0), $14, $15,"
+		"  $16, $17)"};
 	Value name = value_text(argument_name(fcinfo, ARG_NAME));
 	int tier = argument_count(fcinfo, ARG_TIER, TIER_NEVER);
 	Jsonb *parameters = argument_object(fcinfo, ARG_PARAMETERS);

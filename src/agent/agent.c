@@ -99,8 +99,10 @@ SQL_FUNCTION(wisp_put_agent)
 {
 	static Statement put = {
 		"INSERT INTO wisp_private.agent (name, instructions, model, tools, mode) "
-		"SELECT $1, coalesce($2, instructions), coalesce($3, model), coalesce($4, tools, '{*}'), coalesce($5, mode, 'act') "
-		"FROM (SELECT) one LEFT JOIN (SELECT * FROM wisp_private.agent WHERE name = $1 ORDER BY shipped LIMIT 1) stored ON true "
+		"SELECT $1, coalesce($2, instructions), coalesce($3, model), coalesce($4, tools, '{*}'),"
+		"  coalesce($5, mode, 'act') "
+		"FROM (SELECT) one LEFT JOIN (SELECT * FROM wisp_private.agent WHERE name = $1"
+		"  ORDER BY shipped LIMIT 1) stored ON true "
 		"ON CONFLICT (name, shipped) DO UPDATE SET (instructions, model, tools, mode) ="
 		"  (excluded.instructions, excluded.model, excluded.tools, excluded.mode)"};
 	const char *mode = PG_ARGISNULL(4)

@@ -108,7 +108,8 @@ static List *
 load_many(const List *mandates)
 {
 	static Statement load = {
-		"SELECT found.* FROM (SELECT unnest($1), unnest($2), unnest($3)) wanted (partner, person, grant_id) "
+		"SELECT found.* FROM (SELECT unnest($1), unnest($2), unnest($3)) wanted (partner, person,"
+		"  grant_id) "
 		"LEFT JOIN LATERAL (" AUTHORITY_QUERY("wanted.partner", "wanted.person",
 											  "wanted.grant_id") " OFFSET 0) found ON true"};
 	List *partners = NIL;
@@ -169,8 +170,8 @@ authority_load_for_batch(const List *mandates)
 bool
 authority_try_lock(const Authority *authority)
 {
-	static Statement lock = {
-		"SELECT revision FROM wisp_private.person WHERE partner = $1 AND id = $2 FOR SHARE SKIP LOCKED"};
+	static Statement lock = {"SELECT revision FROM wisp_private.person "
+							 "WHERE partner = $1 AND id = $2 FOR SHARE SKIP LOCKED"};
 	Rows *row = sql_row(&lock, value_text(authority->mandate.partner),
 						value_text(authority->mandate.person));
 

@@ -17,8 +17,10 @@ SQL_FUNCTION(wisp_put_partner)
 		"SELECT $1, $2, coalesce($3, 'pro'), $4 WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING"};
 	static Statement update = {
 		"UPDATE wisp_private.partner "
-		"SET name = coalesce($2, name), plan = coalesce($3, plan), daily_cents = coalesce($4, daily_cents) "
-		"WHERE id = $1 AND (name <> $2 OR plan <> $3 OR daily_cents IS DISTINCT FROM coalesce($4, daily_cents))"};
+		"SET name = coalesce($2, name), plan = coalesce($3, plan),"
+		"  daily_cents = coalesce($4, daily_cents) "
+		"WHERE id = $1 AND (name <> $2 OR plan <> $3 OR daily_cents IS DISTINCT"
+		"  FROM coalesce($4, daily_cents))"};
 	const char *id;
 	const char *plan;
 	Value values[4];

@@ -124,14 +124,17 @@ void
 directory_put_organization(const char *partner, const OrganizationChange *change)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.organization (partner, id, name, remote_control_verified, exclusive_id) "
-		"SELECT $1, $2, $3, coalesce($4, false), (SELECT $2 FROM wisp_private.kind WHERE NOT names_partner LIMIT 1) "
+		"INSERT INTO wisp_private.organization (partner, id, name, remote_control_verified,"
+		"  exclusive_id) "
+		"SELECT $1, $2, $3, coalesce($4, false),"
+		"  (SELECT $2 FROM wisp_private.kind WHERE NOT names_partner LIMIT 1) "
 		"WHERE $3 IS NOT NULL ON CONFLICT DO NOTHING",
 		STATEMENT_SCANNING};
 	static Statement update = {
 		"WITH changed AS ("
 		"  UPDATE wisp_private.organization"
-		"  SET name = coalesce($3, name), remote_control_verified = coalesce($4, remote_control_verified)"
+		"  SET name = coalesce($3, name),"
+		"  remote_control_verified = coalesce($4, remote_control_verified)"
 		"  WHERE partner = $1 AND id = $2 AND (name <> $3 OR remote_control_verified <> $4)) "
 		"SELECT FROM wisp_private.organization WHERE partner = $1 AND id = $2"};
 	Value values[] = {value_text(partner), value_text(change->id), value_text(change->name),
@@ -205,18 +208,23 @@ void
 directory_put_person(const char *partner, const PersonChange *change)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.person (partner, id, name, reach, is_admin, suspended, mfa_enrolled, timezone,"
+		"INSERT INTO wisp_private.person (partner, id, name, reach, is_admin, suspended,"
+		"  mfa_enrolled, timezone,"
 		"  revision, access_epoch) "
 		"SELECT $1, $2, $3, wisp_private.as_reach($4), coalesce($5, false), coalesce($6, false),"
 		"  coalesce($7, true), coalesce($8, 'UTC'), revision, revision "
 		"FROM (SELECT pg_current_xact_id()::text::bigint << 20) first (revision) "
 		"ON CONFLICT DO NOTHING"};
 	static Statement update = {
-		"UPDATE wisp_private.person SET name = coalesce($3, name), reach = coalesce(wisp_private.as_reach($4), reach),"
+		"UPDATE wisp_private.person "
+		"SET name = coalesce($3, name), reach = coalesce(wisp_private.as_reach($4), reach),"
 		"  is_admin = coalesce($5, is_admin), suspended = coalesce($6, suspended),"
-		"  mfa_enrolled = coalesce($7, mfa_enrolled), timezone = coalesce($8, timezone), revision = revision + 1,"
-		"  access_epoch = CASE WHEN NOT wisp_private.as_reach($4) @> reach THEN revision + 1 ELSE access_epoch END "
-		"WHERE partner = $1 AND id = $2 AND (name <> $3 OR reach <> wisp_private.as_reach($4) OR is_admin <> $5"
+		"  mfa_enrolled = coalesce($7, mfa_enrolled), timezone = coalesce($8, timezone),"
+		"  revision = revision + 1,"
+		"  access_epoch = CASE WHEN NOT wisp_private.as_reach($4) @> reach"
+		"  THEN revision + 1 ELSE access_epoch END "
+		"WHERE partner = $1 AND id = $2"
+		"  AND (name <> $3 OR reach <> wisp_private.as_reach($4) OR is_admin <> $5"
 		"  OR suspended <> $6 OR mfa_enrolled <> $7 OR timezone <> $8)"};
 	static Statement find = {"SELECT FROM wisp_private.person WHERE partner = $1 AND id = $2"};
 	Value values[] = {value_text(partner),      value_text(change->id),

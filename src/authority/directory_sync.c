@@ -123,10 +123,10 @@ sync_roster(const char *partner, const Roster *roster, const JsonbValue *entries
 SQL_FUNCTION(wisp_sync_directory)
 {
 	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR NO KEY UPDATE"};
-	static Statement other_organizations = {
-		"SELECT ARRAY(SELECT id FROM wisp_private.organization WHERE partner = $1 EXCEPT SELECT unnest($2))"};
-	static Statement other_people = {
-		"SELECT ARRAY(SELECT id FROM wisp_private.person WHERE partner = $1 EXCEPT SELECT unnest($2))"};
+	static Statement other_organizations = {"SELECT ARRAY(SELECT id FROM wisp_private.organization"
+											"  WHERE partner = $1 EXCEPT SELECT unnest($2))"};
+	static Statement other_people = {"SELECT ARRAY(SELECT id FROM wisp_private.person"
+									 "  WHERE partner = $1 EXCEPT SELECT unnest($2))"};
 	static const char *const organization_keys[] = {"id", "name", "remote_control_verified", NULL};
 	static const char *const person_keys[] = {"id",        "name",         "reach",    "is_admin",
 											  "suspended", "mfa_enrolled", "timezone", NULL};

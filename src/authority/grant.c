@@ -68,7 +68,8 @@ require_free_scope(Mandate mandate, const char *organization)
 SQL_FUNCTION(wisp_create_grant)
 {
 	static Statement insert = {
-		"INSERT INTO wisp_private.person_grant (id, partner, person, organization, snapshot, created_at, refreshed_at, expires_at) "
+		"INSERT INTO wisp_private.person_grant (id, partner, person, organization, snapshot,"
+		"  created_at, refreshed_at, expires_at) "
 		"VALUES ($1, $2, $3, $4, wisp_private.as_reach($5), $6, $6, $7)"};
 	Mandate mandate = identity_mandate();
 	const char *organization = PG_ARGISNULL(0) ? mandate.within : argument_host_id(fcinfo, 0);
@@ -111,7 +112,8 @@ lock_own_grant(FunctionCallInfo fcinfo)
 SQL_FUNCTION(wisp_refresh_grant)
 {
 	static Statement update = {
-		"UPDATE wisp_private.person_grant SET snapshot = wisp_private.as_reach($2), refreshed_at = $3, expires_at = $4 WHERE id = $1"};
+		"UPDATE wisp_private.person_grant SET snapshot = wisp_private.as_reach($2),"
+		"  refreshed_at = $3, expires_at = $4 WHERE id = $1"};
 	Authority *authority = lock_own_grant(fcinfo);
 	TimestampTz now = clock_now();
 	const char *state;
@@ -172,8 +174,8 @@ SQL_FUNCTION(wisp_revoke_grant)
 
 SQL_FUNCTION(wisp_set_budget)
 {
-	static Statement update = {
-		"UPDATE wisp_private.person_grant SET daily_cents = $2 WHERE id = $1 AND is_live AND expires_at > wisp.now()"};
+	static Statement update = {"UPDATE wisp_private.person_grant SET daily_cents = $2 "
+							   "WHERE id = $1 AND is_live AND expires_at > wisp.now()"};
 	const Authority *authority = identity_authority(NO_ID);
 	Mandate mandate;
 	Value cents;

@@ -25,7 +25,8 @@ grant_lock_person(Mandate mandate)
 {
 	static Statement lock = {
 		"UPDATE wisp_private.person SET revision = revision + 1 "
-		"WHERE partner = (SELECT id FROM wisp_private.partner WHERE id = $1 FOR SHARE) AND id = $2"};
+		"WHERE partner = (SELECT id FROM wisp_private.partner WHERE id = $1 FOR SHARE)"
+		"  AND id = $2"};
 
 	sql_run(&lock, value_text(mandate.partner), value_text(mandate.person));
 }
@@ -60,8 +61,8 @@ grant_set_reasons(const Authority *authority, int add, int remove)
 void
 grant_expire_if_due(Mandate mandate)
 {
-	static Statement end = {
-		"UPDATE wisp_private.person_grant SET is_live = false WHERE id = $1 AND is_live AND expires_at <= $2"};
+	static Statement end = {"UPDATE wisp_private.person_grant SET is_live = false "
+							"WHERE id = $1 AND is_live AND expires_at <= $2"};
 
 	if (sql_run(&end, value_id(mandate.grant_id), value_time(clock_now()))->count == 0)
 		return;
@@ -72,8 +73,8 @@ grant_expire_if_due(Mandate mandate)
 void
 grant_revoke(Mandate mandate)
 {
-	static Statement end = {
-		"UPDATE wisp_private.person_grant SET is_live = false, revoked_at = $2 WHERE id = $1 AND is_live"};
+	static Statement end = {"UPDATE wisp_private.person_grant SET is_live = false, revoked_at = $2 "
+							"WHERE id = $1 AND is_live"};
 
 	grant_expire_if_due(mandate);
 	if (sql_run(&end, value_id(mandate.grant_id), value_time(clock_now()))->count == 0)
@@ -106,8 +107,8 @@ lock_and_expire(Mandate mandate)
 static void
 expire_grants(void *work)
 {
-	static Statement find_due = {
-		"SELECT partner, person, id, NULL FROM wisp_private.person_grant WHERE id = ANY ($1) AND is_live AND expires_at <= $2"};
+	static Statement find_due = {"SELECT partner, person, id, NULL FROM wisp_private.person_grant "
+								 "WHERE id = ANY ($1) AND is_live AND expires_at <= $2"};
 
 	for_each_grant(sql_run(&find_due, queue_subjects(work), value_time(clock_now())),
 				   lock_and_expire);
@@ -122,8 +123,8 @@ follow_circumstances(Mandate mandate)
 static Rows *
 live_grants_of(const char *partner, const char *person)
 {
-	static Statement find = {
-		"SELECT partner, person, id, NULL FROM wisp_private.person_grant WHERE partner = $1 AND person = $2 AND is_live"};
+	static Statement find = {"SELECT partner, person, id, NULL FROM wisp_private.person_grant "
+							 "WHERE partner = $1 AND person = $2 AND is_live"};
 
 	return sql_run(&find, value_text(partner), value_text(person));
 }
@@ -155,8 +156,8 @@ lock_all_people(const char *partner)
 static void
 follow_all(const char *partner)
 {
-	static Statement find = {
-		"SELECT partner, person, id, NULL FROM wisp_private.person_grant WHERE partner = $1 AND is_live"};
+	static Statement find = {"SELECT partner, person, id, NULL FROM wisp_private.person_grant "
+							 "WHERE partner = $1 AND is_live"};
 
 	for_each_grant(sql_run(&find, value_text(partner)), follow_circumstances);
 }
@@ -175,7 +176,8 @@ grants_follow_estate(const char *partner)
 	static Statement find_orphans = {
 		"SELECT partner, person, id, NULL FROM wisp_private.person_grant g "
 		"WHERE partner = $1 AND is_live AND organization IS NOT NULL AND NOT EXISTS ("
-		"  SELECT FROM wisp_private.organization o WHERE o.partner = $1 AND o.id = g.organization)"};
+		"  SELECT FROM wisp_private.organization o"
+		"  WHERE o.partner = $1 AND o.id = g.organization)"};
 	static Statement narrow = {
 		"UPDATE wisp_private.person_grant SET snapshot = snapshot & wisp_private.as_reach($2) "
 		"WHERE partner = $1 AND is_live AND NOT wisp_private.as_reach($2) @> snapshot"};

@@ -55,7 +55,8 @@ COMMENT ON FUNCTION wisp.reachable_organizations IS 'for policies: the organizat
 CREATE FUNCTION wisp.reachable_sites(organization_sample anyelement, site_sample anycompatible,
 		permission text) RETURNS TABLE (organization anyelement, site anycompatible)
 	LANGUAGE c STABLE PARALLEL RESTRICTED ROWS 100 AS 'MODULE_PATHNAME', 'wisp_reachable_sites';
-COMMENT ON FUNCTION wisp.reachable_sites IS 'for policies: the sites of organizations partly in reach';
+COMMENT ON FUNCTION wisp.reachable_sites IS
+	'for policies: the sites of organizations partly in reach';
 
 CREATE FUNCTION wisp.reachable_without_sites(permission text) RETURNS boolean
 	LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'wisp_reachable_without_sites';
@@ -68,7 +69,8 @@ CREATE FUNCTION wisp.reachable_site(condition boolean, permission text, id anyel
 		site anycompatible) RETURNS boolean
 	LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT wisp_private.fit_to_sites
 	AS 'MODULE_PATHNAME', 'wisp_reachable_site';
-COMMENT ON FUNCTION wisp.reachable_site IS 'for policies: a condition on sites, which the planner may improve';
+COMMENT ON FUNCTION wisp.reachable_site IS
+	'for policies: a condition on sites, which the planner may improve';
 
 CREATE FUNCTION wisp.reachable_partner(sample anyelement) RETURNS anyelement
 	LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'wisp_reachable_partner';
@@ -86,7 +88,8 @@ GRANT EXECUTE ON FUNCTION wisp.reachable_organizations, wisp.reachable_sites,
 CREATE VIEW wisp_private.organization_records AS
 	SELECT id, name, remote_control_verified FROM wisp_private.organization
 	WHERE partner = wisp.current_partner()
-		AND id IN (SELECT unnest(wisp.reachable_organizations(NULL::text, 'organizations:read', true)));
+		AND id IN (SELECT unnest(wisp.reachable_organizations(NULL::text, 'organizations:read',
+			true)));
 
 -- People belong to no organization, so one is seen from wherever they have any access.
 CREATE VIEW wisp_private.user_records AS

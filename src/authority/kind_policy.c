@@ -111,7 +111,8 @@ read_policies(const Kind *kind)
 {
 	static Statement find = {
 		"SELECT relrowsecurity, EXISTS ("
-		"    SELECT FROM pg_policy WHERE polrelid = $1 AND polpermissive AND polroles && ARRAY[0::oid, $2]),"
+		"    SELECT FROM pg_policy"
+		"  WHERE polrelid = $1 AND polpermissive AND polroles && ARRAY[0::oid, $2]),"
 		"  ARRAY(SELECT polname::text FROM pg_policy WHERE polrelid = $1) "
 		"FROM pg_class WHERE oid = $1"};
 	Rows *row = sql_row(&find, (Value){OIDOID, false, ObjectIdGetDatum(kind->relation_oid)},
@@ -161,8 +162,9 @@ kind_guard_table(const Kind *kind, bool may_enable_row_security)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("row security is not enabled on table %s", table),
-			errdetail(
-				"Enabling it changes the table for its other users, except the owner: COPY FROM is refused, pg_dump needs --enable-row-security, and the planner uses fewer statistics."),
+			errdetail("Enabling it changes the table for its other users, except the owner: COPY "
+					  "FROM is refused, pg_dump needs --enable-row-security,"
+					  "  and the planner uses fewer statistics."),
 			errhint("Pass enable_row_security => true. Other users will still see every row."));
 
 	/* Restrictive policies alone admit nobody. */

@@ -123,7 +123,8 @@ static bool
 has_unique_id(const Kind *kind, ColumnRole within)
 {
 	static Statement find = {
-		"SELECT FROM pg_index WHERE indrelid = $1 AND indisunique AND indisvalid AND indpred IS NULL"
+		"SELECT FROM pg_index "
+		"WHERE indrelid = $1 AND indisunique AND indisvalid AND indpred IS NULL"
 		"  AND (indkey::int2[])[:indnkeyatts - 1]::int[] <@ ARRAY[$2, $3]"};
 
 	if (kind->columns[within] == NULL)
@@ -176,8 +177,10 @@ store_kind(const Kind *kind)
 		STATEMENT_SCANNING};
 	static Statement remove = {"DELETE FROM wisp_private.kind WHERE name = $1"};
 	static Statement insert = {
-		"INSERT INTO wisp_private.kind (name, relation, permission, url, columns, parent_kind, names_partner,"
-		"  id_column, label_column, organization_column, partner_column, site_column, status_column,"
+		"INSERT INTO wisp_private.kind (name, relation, permission, url, columns, parent_kind,"
+		"  names_partner,"
+		"  id_column, label_column, organization_column, partner_column, site_column,"
+		"  status_column,"
 		"  deleted_column, owner_column, parent_column) "
 		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"};
 	Rows *rival = sql_row(&find_rival, value_text(kind->relation), value_text(kind->name));
@@ -337,9 +340,9 @@ SQL_FUNCTION(wisp_disallow_table)
 static void
 close_tables(void)
 {
-	static Statement find = {
-		"SELECT relation FROM wisp_private.kind WHERE NOT shipped AND to_regclass(relation) IS NOT NULL",
-		STATEMENT_SCANNING};
+	static Statement find = {"SELECT relation FROM wisp_private.kind "
+							 "WHERE NOT shipped AND to_regclass(relation) IS NOT NULL",
+							 STATEMENT_SCANNING};
 	Rows *rows = sql_run(&find);
 
 	while (rows_next(rows))

@@ -74,7 +74,8 @@ follow_plan(const char *name, bool included_before)
 SQL_FUNCTION(wisp_put_plan)
 {
 	static Statement put = {
-		"INSERT INTO wisp_private.plan (name, includes_wisp, daily_cents, ceiling_cents) VALUES ($1, $2, $3, $4) "
+		"INSERT INTO wisp_private.plan (name, includes_wisp, daily_cents, ceiling_cents) "
+		"VALUES ($1, $2, $3, $4) "
 		"ON CONFLICT (name, shipped) DO UPDATE SET includes_wisp = $2, daily_cents = $3,"
 		"  ceiling_cents = coalesce($4, plan.ceiling_cents) "
 		"RETURNING ceiling_cents < daily_cents"};

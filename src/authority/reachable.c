@@ -56,10 +56,10 @@ organizations_of(ReachPlaces places, bool is_whole_only)
 static ReachPlaces
 places_in_estate(const Authority *authority, const char *permission)
 {
-	static Statement find = {
-		"SELECT ARRAY(SELECT named FROM unnest($2) named,"
-		"  LATERAL (SELECT FROM wisp_private.organization WHERE partner = $1 AND id = named LIMIT 1) known)",
-		STATEMENT_CURRENT};
+	static Statement find = {"SELECT ARRAY(SELECT named FROM unnest($2) named,"
+							 "  LATERAL (SELECT FROM wisp_private.organization"
+							 "  WHERE partner = $1 AND id = named LIMIT 1) known)",
+							 STATEMENT_CURRENT};
 	ReachPlaces places = reach_places(authority->reach, permission);
 	Caller caller;
 	List *ids;

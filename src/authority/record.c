@@ -109,12 +109,12 @@ record_queries(const Kind *kind)
 	queries->get = sql_statement(psprintf("%s %s AND %s = $2", select_sql(kind, true), source, id),
 								 statement_kind);
 	queries->list = sql_statement(
-		psprintf(
-			"%s %s AND ($2 IS NULL OR strpos(lower(%s::text), lower($2)) > 0)"
-			" AND ($3 IS NULL OR lower(%s::text) = lower($3)) AND ($4 OR %s = $5) ORDER BY %s LIMIT $6",
-			select_sql(kind, true), source, column_sql(kind, COLUMN_LABEL, false),
-			column_sql(kind, COLUMN_STATUS, false), column_sql(kind, COLUMN_ORGANIZATION, true),
-			id),
+		psprintf("%s %s AND ($2 IS NULL OR strpos(lower(%s::text), lower($2)) > 0)"
+				 " AND ($3 IS NULL OR lower(%s::text) = lower($3)) AND ($4 OR %s = $5)"
+				 "  ORDER BY %s LIMIT $6",
+				 select_sql(kind, true), source, column_sql(kind, COLUMN_LABEL, false),
+				 column_sql(kind, COLUMN_STATUS, false),
+				 column_sql(kind, COLUMN_ORGANIZATION, true), id),
 		statement_kind);
 	return queries;
 }

@@ -19,10 +19,11 @@ bool
 definition_drop(const char *table, const char *name)
 {
 	Statement *drop = sql_statement(
-		psprintf(
-			"WITH dropped AS (DELETE FROM wisp_private.%1$s WHERE name = $1 AND NOT shipped RETURNING 1) "
-			"SELECT EXISTS (SELECT FROM dropped), EXISTS (SELECT FROM wisp_private.%1$s WHERE name = $1 AND shipped)",
-			table),
+		psprintf("WITH dropped AS (DELETE FROM wisp_private.%1$s WHERE name = $1 AND NOT shipped"
+				 "  RETURNING 1) "
+				 "SELECT EXISTS (SELECT FROM dropped),"
+				 "  EXISTS (SELECT FROM wisp_private.%1$s WHERE name = $1 AND shipped)",
+				 table),
 		STATEMENT_INDEXED);
 	Rows *row = sql_row(drop, value_text(name));
 	bool was_there = row_bool(row);

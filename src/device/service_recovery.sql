@@ -25,26 +25,31 @@ VALUES ('service_recovery/1', true, $json${
 	"steps": [
 		{"name": "investigate", "description": "Read the state of the service.",
 		 "tool": "get_service_status",
-		 "arguments": {"device_id": {"$from": "$.inputs.device_id"}, "service": {"$from": "$.inputs.service"}},
+		 "arguments": {"device_id": {"$from": "$.inputs.device_id"},
+		               "service": {"$from": "$.inputs.service"}},
 		 "expect": "$.steps.investigate.state.type() == \"string\""},
 
 		{"name": "execute", "description": "Restart it, once a person approves.",
 		 "when": "!($.steps.investigate.state like_regex \"^\\\\s*running\\\\s*$\" flag \"i\")",
 		 "tool": "restart_service", "approval": "supervised",
-		 "arguments": {"device_id": {"$from": "$.inputs.device_id"}, "service": {"$from": "$.inputs.service"}}},
+		 "arguments": {"device_id": {"$from": "$.inputs.device_id"},
+		               "service": {"$from": "$.inputs.service"}}},
 
 		{"name": "observe", "description": "Wait for it to come up.",
 		 "when": "exists($.steps.execute)",
 		 "tool": "get_service_status",
-		 "arguments": {"device_id": {"$from": "$.inputs.device_id"}, "service": {"$from": "$.inputs.service"}},
-		 "expect": "$.steps.observe.state like_regex \"^\\\\s*running\\\\s*$\" flag \"i\"", "within": "2 min",
+		 "arguments": {"device_id": {"$from": "$.inputs.device_id"},
+		               "service": {"$from": "$.inputs.service"}},
+		 "expect": "$.steps.observe.state like_regex \"^\\\\s*running\\\\s*$\" flag \"i\"",
+		 "within": "2 min",
 		 "retry": {"from": "execute", "times": 1}},
 
 		{"name": "verify", "description": "See that its alert has cleared, and read it afresh.",
 		 "when": "exists($.steps.execute)",
 		 "after": {"cleared": {"$from": "$.inputs.signal_key"}, "timeout": "2 min"},
 		 "tool": "get_service_status",
-		 "arguments": {"device_id": {"$from": "$.inputs.device_id"}, "service": {"$from": "$.inputs.service"}},
+		 "arguments": {"device_id": {"$from": "$.inputs.device_id"},
+		               "service": {"$from": "$.inputs.service"}},
 		 "expect": "$.steps.verify.state like_regex \"^\\\\s*running\\\\s*$\" flag \"i\"",
 		 "retry": {"from": "execute", "times": 1}},
 
@@ -52,9 +57,11 @@ VALUES ('service_recovery/1', true, $json${
 		 "report": [
 			{"when": "exists($.steps.verify)", "outcome": "verified_resolved",
 			 "summary": ["Service ", {"$from": "$.inputs.service"},
-			             " was not running. It was restarted with approval, and a fresh read found it running."]},
+			             " was not running. It was restarted with approval, ",
+			             "and a fresh read found it running."]},
 			{"outcome": "no_action_needed",
-			 "summary": ["Service ", {"$from": "$.inputs.service"}, " was already running. Nothing was changed."]}]}
+			 "summary": ["Service ", {"$from": "$.inputs.service"},
+			             " was already running. Nothing was changed."]}]}
 	]
 }$json$);
 

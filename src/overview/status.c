@@ -146,10 +146,13 @@ static bool
 check_queue(const char **detail)
 {
 	static Statement count = {
-		"SELECT late = 0, format('%s due, %s held by a switch, %s timers over a minute late', due, held, late) FROM (SELECT"
+		"SELECT late = 0,"
+		"  format('%s due, %s held by a switch, %s timers over a minute late', due, held, late)"
+		"  FROM (SELECT"
 		"  (SELECT count(*) FROM wisp_private.queue WHERE lane BETWEEN $2 AND $3) AS due,"
 		"  (SELECT count(*) FROM wisp_private.queue WHERE lane = $4) AS held,"
-		"  (SELECT count(*) FROM wisp_private.queue WHERE lane = $1 AND position < $5) AS late) counts"};
+		"  (SELECT count(*) FROM wisp_private.queue"
+		"  WHERE lane = $1 AND position < $5) AS late) counts"};
 
 	return answer(sql_row(&count, value_int(LANE_TIMED), value_int(LANE_SHARED),
 						  value_int(LANE_RUNNING), value_int(LANE_HELD),
@@ -172,10 +175,13 @@ static bool
 check_commands(const char **detail)
 {
 	static Statement count = {
-		"SELECT late = 0, format('%s waiting for an executor, %s of them for over a minute', waiting, late) FROM ("
+		"SELECT late = 0,"
+		"  format('%s waiting for an executor, %s of them for over a minute', waiting, late) FROM ("
 		"  SELECT count(*) AS waiting,"
-		"    count(*) FILTER (WHERE coalesce(decided_at, created_at) < wisp.now() - interval '1 min') AS late"
-		"  FROM wisp_private.offer JOIN wisp_private.action USING (id) WHERE state = 'queued') counts"};
+		"    count(*) FILTER (WHERE coalesce(decided_at,"
+		"  created_at) < wisp.now() - interval '1 min') AS late"
+		"  FROM wisp_private.offer JOIN wisp_private.action USING (id)"
+		"  WHERE state = 'queued') counts"};
 
 	return answer(sql_row(&count), detail);
 }
@@ -189,7 +195,8 @@ check_listeners(const char **detail)
 {
 	static Statement find = {
 		"SELECT (min(state_change) < clock_timestamp() - interval '1 s') IS NOT TRUE,"
-		"  coalesce('idle in a transaction: ' || string_agg(format('pid %s (%s)', pid, application_name), ', ')"
+		"  coalesce('idle in a transaction: ' || string_agg(format('pid %s (%s)', pid,"
+		"  application_name), ', ')"
 		"  || '; ', '') || format('the NOTIFY queue is %s%% full', round(100 * pg_notification_queue_usage())) "
 		"FROM pg_stat_activity WHERE pid::text = ANY ($1) AND state LIKE 'idle in transaction%'",
 		STATEMENT_SCANNING};

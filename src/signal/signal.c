@@ -21,8 +21,8 @@ typedef void (*ChangeFunction)(const char *partner, const char *key);
 static Hook(ChangeFunction) change_hook;
 
 static RowShape shape = {
-	"signal",
-	"id, partner, key, at, is_raised, type, organization, site, summary, severity, kind, record_id"};
+	"signal", "id, partner, key, at, is_raised, type, organization, site, summary, severity, kind,"
+			  "  record_id"};
 
 void
 signal_on_change(ChangeFunction function)
@@ -118,7 +118,8 @@ read_state(const char *partner, const char *key, Place *place)
 {
 	static Statement find = {
 		"SELECT NOT newest.is_raised, raised.at, raised.organization, raised.site "
-		"FROM (SELECT is_raised FROM wisp_private.signal WHERE key = $2 AND partner = $1 ORDER BY id DESC LIMIT 1) newest "
+		"FROM (SELECT is_raised FROM wisp_private.signal WHERE key = $2 AND partner = $1"
+		"  ORDER BY id DESC LIMIT 1) newest "
 		"LEFT JOIN (SELECT * FROM wisp_private.signal WHERE key = $2 AND partner = $1 AND is_raised"
 		"  ORDER BY id DESC LIMIT 1) raised ON true"};
 	Rows *row = sql_row(&find, value_text(partner), value_text(key));
@@ -175,8 +176,10 @@ SQL_FUNCTION(wisp_clear_signal)
 /* A key that is still raised keeps its newest row. */
 static Statement forget_old_signals = {
 	"DELETE FROM wisp_private.signal WHERE id = ANY (ARRAY("
-	"  SELECT id FROM wisp_private.signal s WHERE id < $2 AND at < $1 AND (key IS NULL OR NOT is_raised OR EXISTS ("
-	"    SELECT FROM wisp_private.signal later WHERE (later.key, later.partner) = (s.key, s.partner) AND later.id > s.id))"
+	"  SELECT id FROM wisp_private.signal s"
+	"  WHERE id < $2 AND at < $1 AND (key IS NULL OR NOT is_raised OR EXISTS ("
+	"    SELECT FROM wisp_private.signal later"
+	"  WHERE (later.key, later.partner) = (s.key, s.partner) AND later.id > s.id))"
 	"  ORDER BY id LIMIT $3))"};
 
 void

@@ -14,7 +14,8 @@ CREATE TABLE wisp_private.signal (
 	summary text
 );
 CREATE INDEX signal_key ON wisp_private.signal (key, partner, id) WHERE key IS NOT NULL;
-CREATE INDEX signal_raised ON wisp_private.signal (key, partner, id) WHERE key IS NOT NULL AND is_raised;
+CREATE INDEX signal_raised ON wisp_private.signal (key, partner, id)
+	WHERE key IS NOT NULL AND is_raised;
 
 CREATE FUNCTION wisp.signal(type text, organization text, summary text, partner text DEFAULT NULL,
 		kind text DEFAULT NULL, id text DEFAULT NULL, severity text DEFAULT NULL,

@@ -62,8 +62,10 @@ recipe_current(const char *name)
 SQL_FUNCTION(wisp_register_recipe)
 {
 	static Statement store = {
-		"WITH kept AS (INSERT INTO wisp_private.recipe_version (version, definition) VALUES ($2, $3) ON CONFLICT DO NOTHING) "
-		"INSERT INTO wisp_private.recipe (name, version) VALUES ($1, $2) ON CONFLICT (name, shipped) DO UPDATE SET version = $2"};
+		"WITH kept AS (INSERT INTO wisp_private.recipe_version (version, definition)"
+		"  VALUES ($2, $3) ON CONFLICT DO NOTHING) "
+		"INSERT INTO wisp_private.recipe (name, version) VALUES ($1, $2) "
+		"ON CONFLICT (name, shipped) DO UPDATE SET version = $2"};
 	const Recipe *recipe;
 	const char *name;
 	Jsonb *definition;

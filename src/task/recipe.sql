@@ -33,7 +33,8 @@ COMMENT ON VIEW wisp.recipes IS 'the Library: the recipes whose tools are all th
 CREATE FUNCTION wisp.register_recipe(name text, definition jsonb) RETURNS text
 	LANGUAGE c SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 	AS 'MODULE_PATHNAME', 'wisp_register_recipe';
-COMMENT ON FUNCTION wisp.register_recipe IS 'adds a recipe to the Library, or replaces it for new tasks';
+COMMENT ON FUNCTION wisp.register_recipe IS
+	'adds a recipe to the Library, or replaces it for new tasks';
 
 CREATE FUNCTION wisp.drop_recipe(name text) RETURNS boolean
 	LANGUAGE c SECURITY DEFINER SET search_path = pg_catalog, pg_temp

@@ -52,12 +52,14 @@ CREATE VIEW wisp.tasks WITH (security_barrier) AS
 		t.reason || coalesce(': ' || CASE WHEN t.quotes_action AND t.person = v.person
 			THEN (SELECT reason FROM wisp.actions WHERE id = t.action_id) END, '') AS reason,
 		t.summary, t.recipe, t.recipe_version, t.inputs, t.agent AS handled_by,
-		(SELECT name FROM wisp_private.person WHERE (partner, id) = (t.partner, t.person)) AS done_for,
+		(SELECT name FROM wisp_private.person
+			WHERE (partner, id) = (t.partner, t.person)) AS done_for,
 		t.partner, t.person, t.grant_id, t.action_id, t.created_at, t.deadline, t.ended_at
 	FROM wisp_private.viewer() v, wisp_private.task t
 	WHERE t.partner = wisp.current_partner()
 		AND wisp_private.covers(v.reach, v.within, t.needs, t.within)
-		AND (t.needs <> '[]' OR t.person = v.person AND wisp_private.allows_somewhere(v.reach, 'ai_agents:read')
+		AND (t.needs <> '[]' OR t.person = v.person AND wisp_private.allows_somewhere(v.reach,
+			'ai_agents:read')
 			AND (v.grant_id IS NULL OR t.grant_id = v.grant_id));
 COMMENT ON VIEW wisp.tasks IS 'the tasks that the acting person may read';
 

@@ -14,10 +14,13 @@ SQL_FUNCTION(wisp_task)
 {
 	static Statement find = {
 		"SELECT to_jsonb(t) || jsonb_build_object('runs', '[]'::jsonb, 'records', ("
-		"    SELECT coalesce(jsonb_agg(jsonb_build_object('kind', kind, 'id', record_id) ORDER BY kind, record_id), '[]')"
+		"    SELECT coalesce(jsonb_agg(jsonb_build_object('kind', kind, 'id', record_id)"
+		"  ORDER BY kind, record_id), '[]')"
 		"    FROM wisp_private.task_record WHERE task_id = $1), 'operations', ("
-		"    SELECT coalesce(jsonb_agg(jsonb_build_object('id', a.id, 'step', a.step, 'tool', a.tool,"
-		"      'state', coalesce(shown.state, a.state), 'approval', a.approval_state, 'decided_by', a.decided_by,"
+		"    SELECT coalesce(jsonb_agg(jsonb_build_object('id', a.id, 'step', a.step, 'tool',"
+		"  a.tool,"
+		"      'state', coalesce(shown.state, a.state), 'approval', a.approval_state,"
+		"  'decided_by', a.decided_by,"
 		"      'arguments', shown.arguments, 'result', shown.result, 'reason', shown.reason,"
 		"      'created_at', a.created_at, 'ended_at', a.ended_at) ORDER BY a.id), '[]')"
 		"    FROM wisp_private.action a"
@@ -35,9 +38,11 @@ SQL_FUNCTION(wisp_task)
 SQL_FUNCTION(wisp_tasks_for)
 {
 	static Statement find = {
-		"SELECT id, state, phase, waiting_on, outcome, summary, recipe, handled_by, done_for, created_at, ended_at "
+		"SELECT id, state, phase, waiting_on, outcome, summary, recipe, handled_by, done_for,"
+		"  created_at, ended_at "
 		"FROM wisp.tasks WHERE id = ANY (ARRAY("
-		"  SELECT task_id FROM wisp_private.task_record WHERE partner = wisp.current_partner() AND kind = $1 AND record_id = $2)) "
+		"  SELECT task_id FROM wisp_private.task_record"
+		"  WHERE partner = wisp.current_partner() AND kind = $1 AND record_id = $2)) "
 		"ORDER BY id DESC"};
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	const char *kind;

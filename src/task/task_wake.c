@@ -50,7 +50,8 @@ static void
 wake_mandate(Mandate mandate, const char *waiting_on)
 {
 	static Statement find = {
-		"SELECT id FROM wisp_private.task WHERE waiting_on IS NOT NULL AND partner = $1 AND person = $2"
+		"SELECT id FROM wisp_private.task "
+		"WHERE waiting_on IS NOT NULL AND partner = $1 AND person = $2"
 		"  AND ($3 IS NULL OR grant_id = $3) AND ($4 IS NULL OR waiting_on = $4)",
 		STATEMENT_CURRENT};
 
@@ -72,10 +73,14 @@ on_authority_resumed(Mandate mandate)
 }
 
 static Statement forget_old_tasks = {
-	"WITH old AS (SELECT id, partner FROM wisp_private.task WHERE id < $2 AND ended_at < $1 ORDER BY id LIMIT $3), "
-	"actions AS (DELETE FROM wisp_private.action a USING old WHERE (a.partner, a.task_id) = (old.partner, old.id)), "
-	"records AS (DELETE FROM wisp_private.task_record WHERE task_id = ANY (ARRAY(SELECT id FROM old))), "
-	"keys AS (DELETE FROM wisp_private.idempotency_key WHERE subject = ANY (ARRAY(SELECT id FROM old))) "
+	"WITH old AS (SELECT id, partner FROM wisp_private.task WHERE id < $2 AND ended_at < $1"
+	"  ORDER BY id LIMIT $3), "
+	"actions AS (DELETE FROM wisp_private.action a USING old"
+	"  WHERE (a.partner, a.task_id) = (old.partner, old.id)), "
+	"records AS (DELETE FROM wisp_private.task_record"
+	"  WHERE task_id = ANY (ARRAY(SELECT id FROM old))), "
+	"keys AS (DELETE FROM wisp_private.idempotency_key"
+	"  WHERE subject = ANY (ARRAY(SELECT id FROM old))) "
 	"DELETE FROM wisp_private.task WHERE id = ANY (ARRAY(SELECT id FROM old))"};
 
 void

@@ -236,7 +236,8 @@ int64
 queue_first_position(Lane lane, int64 from)
 {
 	static Statement first = {
-		"SELECT position FROM wisp_private.queue WHERE lane = $1 AND position >= $2 ORDER BY position LIMIT 1"};
+		"SELECT position FROM wisp_private.queue WHERE lane = $1 AND position >= $2 "
+		"ORDER BY position LIMIT 1"};
 	Rows *row = sql_row(&first, value_int(lane), value_bigint(from));
 
 	return row != NULL ? row_bigint(row) : NO_POSITION;
