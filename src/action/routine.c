@@ -133,7 +133,7 @@ add_enum_labels(JsonBuilder *json, Oid type)
 {
 	static Statement find = {
 		"SELECT jsonb_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = $1"};
-	Jsonb *labels = row_json(sql_row(&find, (Value){OIDOID, false, ObjectIdGetDatum(type)}));
+	Jsonb *labels = row_json(sql_row(&find, value_oid(type)));
 
 	if (labels != NULL)
 		json_add(json, "enum", json_root(labels));

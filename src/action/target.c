@@ -50,18 +50,6 @@ respell(Jsonb *arguments, const char *name, const List *records, int first)
 	return json_finish(&json);
 }
 
-static Record *
-find_known(const List *known, const Kind *kind, const char *id)
-{
-	ListCell *cell;
-
-	foreach (cell, known)
-		if (strcmp(((Record *) lfirst(cell))->id, id) == 0 &&
-			strcmp(((Record *) lfirst(cell))->kind, kind->name) == 0)
-			return lfirst(cell);
-	return NULL;
-}
-
 static const char *
 find_argument(const Search *search, const KindedArgument *argument, const Kind *kind)
 {
@@ -82,7 +70,7 @@ find_argument(const Search *search, const KindedArgument *argument, const Kind *
 
 		if (id == NULL)
 			return psprintf("\"%s\" must be an id, or an array of ids", argument->name);
-		if ((record = find_known(targets->known, kind, id)) == NULL)
+		if ((record = records_find(targets->known, kind->name, id)) == NULL)
 			record = record_locate(kind, id);
 		if (record == NULL || !is_covered(search, record))
 		{
@@ -120,7 +108,7 @@ are_all_known(const Search *search)
 
 		foreach (cell, json_texts(json_member(json_root(targets->arguments), argument->name)))
 			if (kind == NULL || lfirst(cell) == NULL ||
-				find_known(targets->known, kind, lfirst(cell)) == NULL)
+				records_find(targets->known, kind->name, lfirst(cell)) == NULL)
 				return false;
 	}
 	return true;

@@ -50,7 +50,7 @@ typedef struct Authority
 	const Reach *reach;  /* and inside the grant's snapshot */
 
 	/* Worked out on first use, by reachable.c. */
-	List *id_lists;
+	List *extents;
 } Authority;
 
 extern void authority_init(void);

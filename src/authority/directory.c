@@ -15,12 +15,11 @@ SQL_FUNCTION(wisp_put_partner)
 	static Statement insert = {
 		"INSERT INTO wisp_private.partner (id, name, plan, daily_cents) "
 		"SELECT $1, $2, coalesce($3, 'pro'), $4 WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING"};
-	static Statement update = {
-		"UPDATE wisp_private.partner "
-		"SET name = coalesce($2, name), plan = coalesce($3, plan),"
-		"  daily_cents = coalesce($4, daily_cents) "
-		"WHERE id = $1 AND (name <> $2 OR plan <> $3 OR daily_cents IS DISTINCT"
-		"  FROM coalesce($4, daily_cents))"};
+	static Statement update = {"UPDATE wisp_private.partner "
+							   "SET name = coalesce($2, name), plan = coalesce($3, plan),"
+							   "  daily_cents = coalesce($4, daily_cents) "
+							   "WHERE id = $1 AND (name <> $2 OR plan <> $3"
+							   "  OR daily_cents IS DISTINCT FROM coalesce($4, daily_cents))"};
 	const char *id;
 	const char *plan;
 	Value values[4];
@@ -86,7 +85,7 @@ SQL_FUNCTION(wisp_put_person)
 }
 
 static bool
-drop_member(FunctionCallInfo fcinfo, Statement *find_partners, const char *noun,
+drop_member(FunctionCallInfo fcinfo, const char *(*find)(const char *, const char *),
 			int (*drop)(const char *, const List *))
 {
 	const char *partner;
@@ -97,22 +96,18 @@ drop_member(FunctionCallInfo fcinfo, Statement *find_partners, const char *noun,
 	id = argument_host_id(fcinfo, 0);
 	partner = argument_host_id(fcinfo, 1);
 	if (partner == NULL)
-		partner = directory_only_partner(sql_run(find_partners, value_text(id)), noun, id);
+		partner = find(id, NULL);
 	return partner != NULL && drop(partner, list_make1(id)) > 0;
 }
 
 SQL_FUNCTION(wisp_drop_organization)
 {
-	static Statement find = {"SELECT partner FROM wisp_private.organization WHERE id = $1 LIMIT 2"};
-
-	PG_RETURN_BOOL(drop_member(fcinfo, &find, "organization", directory_drop_organizations));
+	PG_RETURN_BOOL(drop_member(fcinfo, directory_find_organization, directory_drop_organizations));
 }
 
 SQL_FUNCTION(wisp_drop_person)
 {
-	static Statement find = {"SELECT partner FROM wisp_private.person WHERE id = $1 LIMIT 2"};
-
-	PG_RETURN_BOOL(drop_member(fcinfo, &find, "person", directory_drop_people));
+	PG_RETURN_BOOL(drop_member(fcinfo, directory_find_person, directory_drop_people));
 }
 
 SQL_FUNCTION(wisp_drop_partner)

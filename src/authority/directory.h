@@ -30,6 +30,13 @@ typedef struct PersonChange
 extern const char *directory_partner_of_person(const char *person, const char *partner);
 extern const char *directory_partner_of_organization(const char *organization, const char *partner);
 
+/* The same, with NULL for an id that is not there. */
+extern const char *directory_find_person(const char *person, const char *partner);
+extern const char *directory_find_organization(const char *organization, const char *partner);
+
+/* Comes first in the lock order. False if there is no such partner. */
+extern bool directory_lock_partner(const char *partner);
+
 /* The partner in a result of at most two rows; NULL if it has none. */
 extern const char *directory_only_partner(Rows *partners, const char *noun, const char *id);
 
@@ -42,7 +49,8 @@ extern void directory_report_needed(const char *field, const char *noun, const c
 /* The ids of a partner's organizations. */
 extern List *directory_organizations(const char *partner);
 
-/* Everything over them. */
+/* Everything over these organizations, or over all of a partner's. */
+extern const Reach *directory_reach_over(const List *organizations);
 extern const Reach *directory_estate(const char *partner);
 
 extern void directory_put_organization(const char *partner, const OrganizationChange *change);

@@ -27,13 +27,11 @@ find_partner(Statement *by_id, Statement *by_both, const char *noun, const char 
 	Rows *rows = partner == NULL ? sql_run(by_id, value_text(id))
 								 : sql_run(by_both, value_text(id), value_text(partner));
 
-	if (rows->count == 0)
-		report_not_found(noun, id);
 	return directory_only_partner(rows, noun, id);
 }
 
 const char *
-directory_partner_of_person(const char *person, const char *partner)
+directory_find_person(const char *person, const char *partner)
 {
 	static Statement by_id = {"SELECT partner FROM wisp_private.person WHERE id = $1 LIMIT 2"};
 	static Statement by_both = {
@@ -43,7 +41,7 @@ directory_partner_of_person(const char *person, const char *partner)
 }
 
 const char *
-directory_partner_of_organization(const char *organization, const char *partner)
+directory_find_organization(const char *organization, const char *partner)
 {
 	static Statement by_id = {
 		"SELECT partner FROM wisp_private.organization WHERE id = $1 LIMIT 2"};
@@ -51,6 +49,30 @@ directory_partner_of_organization(const char *organization, const char *partner)
 		"SELECT partner FROM wisp_private.organization WHERE id = $1 AND partner = $2"};
 
 	return find_partner(&by_id, &by_both, "organization", organization, partner);
+}
+
+const char *
+directory_partner_of_person(const char *person, const char *partner)
+{
+	if ((partner = directory_find_person(person, partner)) == NULL)
+		report_not_found("person", person);
+	return partner;
+}
+
+const char *
+directory_partner_of_organization(const char *organization, const char *partner)
+{
+	if ((partner = directory_find_organization(organization, partner)) == NULL)
+		report_not_found("organization", organization);
+	return partner;
+}
+
+bool
+directory_lock_partner(const char *partner)
+{
+	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR NO KEY UPDATE"};
+
+	return sql_run(&lock, value_text(partner))->count > 0;
 }
 
 bool
@@ -92,14 +114,19 @@ directory_organizations(const char *partner)
 }
 
 const Reach *
-directory_estate(const char *partner)
+directory_reach_over(const List *organizations)
 {
-	List *organizations = directory_organizations(partner);
 	Place *places = palloc0(sizeof(Place) * list_length(organizations));
 
 	for (int i = 0; i < list_length(organizations); i++)
 		places[i].organization = list_nth(organizations, i);
 	return reach_of_places("*", places, list_length(organizations));
+}
+
+const Reach *
+directory_estate(const char *partner)
+{
+	return directory_reach_over(directory_organizations(partner));
 }
 
 void
@@ -209,8 +236,7 @@ directory_put_person(const char *partner, const PersonChange *change)
 {
 	static Statement insert = {
 		"INSERT INTO wisp_private.person (partner, id, name, reach, is_admin, suspended,"
-		"  mfa_enrolled, timezone,"
-		"  revision, access_epoch) "
+		"  mfa_enrolled, timezone, revision, access_epoch) "
 		"SELECT $1, $2, $3, wisp_private.as_reach($4), coalesce($5, false), coalesce($6, false),"
 		"  coalesce($7, true), coalesce($8, 'UTC'), revision, revision "
 		"FROM (SELECT pg_current_xact_id()::text::bigint << 20) first (revision) "
@@ -222,11 +248,10 @@ directory_put_person(const char *partner, const PersonChange *change)
 		"  mfa_enrolled = coalesce($7, mfa_enrolled), timezone = coalesce($8, timezone),"
 		"  revision = revision + 1,"
 		"  access_epoch = CASE WHEN NOT wisp_private.as_reach($4) @> reach"
-		"  THEN revision + 1 ELSE access_epoch END "
+		"    THEN revision + 1 ELSE access_epoch END "
 		"WHERE partner = $1 AND id = $2"
 		"  AND (name <> $3 OR reach <> wisp_private.as_reach($4) OR is_admin <> $5"
 		"  OR suspended <> $6 OR mfa_enrolled <> $7 OR timezone <> $8)"};
-	static Statement find = {"SELECT FROM wisp_private.person WHERE partner = $1 AND id = $2"};
 	Value values[] = {value_text(partner),      value_text(change->id),
 					  value_text(change->name), value_reach(change->reach),
 					  change->is_admin,         change->suspended,
@@ -237,7 +262,7 @@ directory_put_person(const char *partner, const PersonChange *change)
 		if (insert_member(&insert, values, lengthof(values), partner))
 			return;
 	}
-	else if (sql_execute(&find, values, 2)->count == 0)
+	else if (directory_find_person(change->id, partner) == NULL)
 		directory_report_needed(change->name == NULL ? "name" : "reach", "person", change->id);
 
 	if (sql_execute(&update, values, lengthof(values))->count == 0)
@@ -252,10 +277,9 @@ directory_drop_organizations(const char *partner, const List *ids)
 {
 	static Statement drop = {
 		"DELETE FROM wisp_private.organization WHERE partner = $1 AND id = ANY ($2)"};
-	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR NO KEY UPDATE"};
 	int count;
 
-	sql_run(&lock, value_text(partner));
+	directory_lock_partner(partner);
 	count = sql_run(&drop, value_text(partner), value_texts(ids))->count;
 	if (count > 0)
 		grants_follow_estate(partner);

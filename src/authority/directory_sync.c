@@ -122,7 +122,6 @@ sync_roster(const char *partner, const Roster *roster, const JsonbValue *entries
 
 SQL_FUNCTION(wisp_sync_directory)
 {
-	static Statement lock = {"SELECT FROM wisp_private.partner WHERE id = $1 FOR NO KEY UPDATE"};
 	static Statement other_organizations = {"SELECT ARRAY(SELECT id FROM wisp_private.organization"
 											"  WHERE partner = $1 EXCEPT SELECT unnest($2))"};
 	static Statement other_people = {"SELECT ARRAY(SELECT id FROM wisp_private.person"
@@ -141,7 +140,7 @@ SQL_FUNCTION(wisp_sync_directory)
 	identity_refuse_in_tool();
 	arguments_require(fcinfo, 1);
 	partner = argument_host_id(fcinfo, 0);
-	if (sql_run(&lock, value_text(partner))->count == 0)
+	if (!directory_lock_partner(partner))
 		report_not_found("partner", partner);
 	for (int i = 0; i < (int) lengthof(rosters); i++)
 		if (!PG_ARGISNULL(i + 1))

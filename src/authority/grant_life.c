@@ -144,12 +144,10 @@ grants_revoke_all(Mandate mandate)
 static void
 lock_all_people(const char *partner)
 {
-	static Statement lock_partner = {
-		"SELECT FROM wisp_private.partner WHERE id = $1 FOR NO KEY UPDATE"};
 	static Statement lock_people = {
 		"UPDATE wisp_private.person SET revision = revision + 1 WHERE partner = $1"};
 
-	sql_run(&lock_partner, value_text(partner));
+	directory_lock_partner(partner);
 	sql_run(&lock_people, value_text(partner));
 }
 

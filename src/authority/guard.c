@@ -59,7 +59,7 @@ load_guards(const char *key)
 
 	guards->agent = roles_agent();
 	guards->schema = get_namespace_oid("wisp", false);
-	rows = sql_run(&find, (Value){OIDOID, false, ObjectIdGetDatum(guards->agent)});
+	rows = sql_run(&find, value_oid(guards->agent));
 	while (rows_next(rows))
 	{
 		Oid relation = DatumGetObjectId(row_datum(rows));

@@ -115,8 +115,7 @@ read_policies(const Kind *kind)
 		"  WHERE polrelid = $1 AND polpermissive AND polroles && ARRAY[0::oid, $2]),"
 		"  ARRAY(SELECT polname::text FROM pg_policy WHERE polrelid = $1) "
 		"FROM pg_class WHERE oid = $1"};
-	Rows *row = sql_row(&find, (Value){OIDOID, false, ObjectIdGetDatum(kind->relation_oid)},
-						(Value){OIDOID, false, ObjectIdGetDatum(roles_agent())});
+	Rows *row = sql_row(&find, value_oid(kind->relation_oid), value_oid(roles_agent()));
 	Policies policies;
 
 	policies.is_enabled = row_bool(row);

@@ -129,7 +129,7 @@ has_unique_id(const Kind *kind, ColumnRole within)
 
 	if (kind->columns[within] == NULL)
 		within = COLUMN_ID;
-	return sql_run(&find, (Value){OIDOID, false, ObjectIdGetDatum(kind->relation_oid)},
+	return sql_run(&find, value_oid(kind->relation_oid),
 				   value_int(get_attnum(kind->relation_oid, kind->columns[COLUMN_ID])),
 				   value_int(get_attnum(kind->relation_oid, kind->columns[within])))
 			   ->count > 0;

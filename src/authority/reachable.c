@@ -63,7 +63,6 @@ places_in_estate(const Authority *authority, const char *permission)
 	ReachPlaces places = reach_places(authority->reach, permission);
 	Caller caller;
 	List *ids;
-	Place *known;
 
 	if (places.count == 0 || id_is_set(authority->mandate.grant_id))
 		return places;
@@ -74,12 +73,7 @@ places_in_estate(const Authority *authority, const char *permission)
 	if (list_length(ids) == places.count)
 		return places;
 
-	known = palloc0(sizeof(Place) * list_length(ids));
-	for (int i = 0; i < list_length(ids); i++)
-		known[i].organization = list_nth(ids, i);
-	return reach_places(
-		reach_intersect(authority->reach, reach_of_places("*", known, list_length(ids))),
-		permission);
+	return reach_places(reach_intersect(authority->reach, directory_reach_over(ids)), permission);
 }
 
 static Extent *
@@ -89,14 +83,14 @@ find_extent(Authority *authority, const char *permission)
 	ListCell *cell;
 	Extent *extent;
 
-	foreach (cell, authority->id_lists)
+	foreach (cell, authority->extents)
 		if (strcmp(((Extent *) lfirst(cell))->permission, permission) == 0)
 			return lfirst(cell);
 
 	caller = MemoryContextSwitchTo(authority->memory);
 	extent = palloc(sizeof(Extent));
 	*extent = (Extent){pstrdup(permission), places_in_estate(authority, permission)};
-	authority->id_lists = lappend(authority->id_lists, extent);
+	authority->extents = lappend(authority->extents, extent);
 	MemoryContextSwitchTo(caller);
 	return extent;
 }

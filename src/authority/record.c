@@ -176,10 +176,25 @@ record_locate(const Kind *kind, const char *id)
 	record->kind = kind->name;
 	record->id = row_text(row);
 	record->label = row_text(row);
-	record->status = row_text(row);
+	row_datum(row); /* the status */
 	record->place.organization = row_text(row);
 	record->place.site = row_text(row);
 	return record;
+}
+
+Record *
+records_find(const List *records, const char *kind, const char *id)
+{
+	ListCell *cell;
+
+	foreach (cell, records)
+	{
+		Record *record = lfirst(cell);
+
+		if (strcmp(record->id, id) == 0 && strcmp(record->kind, kind) == 0)
+			return record;
+	}
+	return NULL;
 }
 
 static const char *

@@ -13,7 +13,6 @@ typedef struct Record
 	const char *kind;
 	const char *id; /* as the table spells it */
 	const char *label;
-	const char *status;
 	Place place; /* no organization for a record of the partner's own */
 } Record;
 
@@ -24,6 +23,9 @@ typedef struct RecordFilter
 	const char *organization;
 	int max_count;
 } RecordFilter;
+
+/* The one in the list with this kind and id, or NULL. This needs no sandbox. */
+extern Record *records_find(const List *records, const char *kind, const char *id);
 
 extern struct KindQueries *record_queries(const Kind *kind);
 

@@ -4,6 +4,8 @@
 #ifndef WISP_TEXT_H
 #define WISP_TEXT_H
 
+#include "common/hashfn.h"
+
 /* A copy without outer white space, Unicode's included. */
 extern char *text_trim(const char *text);
 
@@ -35,6 +37,12 @@ static inline char *
 text_copy(const char *text)
 {
 	return text != NULL ? pstrdup(text) : NULL;
+}
+
+static inline uint32
+text_hash(const char *text)
+{
+	return hash_bytes((const unsigned char *) text, (int) strlen(text));
 }
 
 /* Equality where NULL equals only NULL. */

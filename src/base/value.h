@@ -61,6 +61,12 @@ value_bigint(int64 number)
 	return (Value){INT8OID, false, Int64GetDatum(number)};
 }
 
+static inline Value
+value_oid(Oid oid)
+{
+	return (Value){OIDOID, false, ObjectIdGetDatum(oid)};
+}
+
 /* One of the running function's own arguments, as it came. */
 static inline Value
 value_argument(FunctionCallInfo fcinfo, int n, Oid type)

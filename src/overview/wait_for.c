@@ -24,17 +24,17 @@ static bool
 is_settled(Id id, const char **state)
 {
 	static Statement find_task = {
-		"SELECT state, ended_at IS NOT NULL OR waiting_on = 'grant' OR waiting_on = 'approval'"
-		"  AND ("
-		"  SELECT state = 'pending_approval' AND deadline > wisp.now() FROM wisp_private.action"
-		"  WHERE id = t.action_id) "
+		"SELECT state, ended_at IS NOT NULL OR waiting_on = 'grant'"
+		"  OR waiting_on = 'approval' AND ("
+		"    SELECT state = 'pending_approval' AND deadline > wisp.now()"
+		"    FROM wisp_private.action WHERE id = t.action_id) "
 		"FROM wisp_private.task t "
 		"WHERE id = $1 AND (EXISTS (SELECT FROM wisp.tasks WHERE id = $1) OR EXISTS ("
 		"  SELECT FROM wisp_private.viewer() v"
 		"  WHERE t.partner = wisp.current_partner() AND t.person = v.person"
 		"    AND wisp_private.allows_somewhere(v.reach, 'ai_agents:write')"
 		"    AND CASE WHEN t.needs = '[]'"
-		"  THEN wisp_private.covers(v.reach, v.within, t.needs, t.within)"
+		"      THEN wisp_private.covers(v.reach, v.within, t.needs, t.within)"
 		"      ELSE wisp_private.allows_throughout(v.reach, 'ai_agents:write', t.needs) END))"};
 	static Statement find_action = {
 		"SELECT state, state NOT IN ('queued', 'running') FROM wisp.actions WHERE id = $1"};

@@ -101,18 +101,6 @@ task_stop(Task *task, TaskState state, const char *reason)
 		task_end(task, state, state == TASK_CANCELLED ? OUTCOME_NONE : OUTCOME_UNRESOLVED, reason);
 }
 
-static bool
-is_noted(const Task *task, const Record *record)
-{
-	ListCell *cell;
-
-	foreach (cell, task->new_records)
-		if (strcmp(((Record *) lfirst(cell))->id, record->id) == 0 &&
-			strcmp(((Record *) lfirst(cell))->kind, record->kind) == 0)
-			return true;
-	return false;
-}
-
 void
 task_add_records(Task *task, const List *records)
 {
@@ -120,8 +108,12 @@ task_add_records(Task *task, const List *records)
 	ListCell *cell;
 
 	foreach (cell, records)
-		if (!is_noted(task, lfirst(cell)))
-			added = lappend(added, lfirst(cell));
+	{
+		Record *record = lfirst(cell);
+
+		if (records_find(task->new_records, record->kind, record->id) == NULL)
+			added = lappend(added, record);
+	}
 	if (added == NIL)
 		return;
 	task->new_records = list_concat(task->new_records, added);

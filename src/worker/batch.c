@@ -9,6 +9,7 @@
 #include "storage/proc.h"
 
 #include "base/hook.h"
+#include "base/text.h"
 #include "worker/batch.h"
 
 /* New work is admitted for this long, and admitted work goes on for twice as long. */
@@ -155,12 +156,10 @@ batch_close(void)
 static volatile uint8 *
 slow_runs_of(const char *name, const char *partner)
 {
-	uint32 hash =
-		hash_combine(MyDatabaseId, hash_bytes((const unsigned char *) name, (int) strlen(name)));
+	uint32 hash = hash_combine(MyDatabaseId, text_hash(name));
 
 	if (partner != NULL)
-		hash =
-			hash_combine(hash, hash_bytes((const unsigned char *) partner, (int) strlen(partner)));
+		hash = hash_combine(hash, text_hash(partner));
 	return &shared->slow_runs[hash % PACE_BUCKETS];
 }
 

@@ -6,12 +6,12 @@
  */
 #include "base/wisp.h"
 
-#include "common/hashfn.h"
 #include "utils/memutils.h"
 
 #include "base/clock.h"
 #include "base/pending.h"
 #include "base/sql.h"
+#include "base/text.h"
 #include "base/writer.h"
 #include "worker/queue.h"
 
@@ -116,7 +116,7 @@ queue_work_for(const List *work, Id subject)
 static int64
 next_turn(Database *database, const Work *work)
 {
-	uint32 hash = hash_bytes((const unsigned char *) work->partner, (int) strlen(work->partner));
+	uint32 hash = text_hash(work->partner);
 	pg_atomic_uint64 *given = &database->given_turn[work->lane][hash % TURN_BUCKETS];
 	uint64 served = pg_atomic_read_u64(&database->served_turn[work->lane]);
 	uint64 last = pg_atomic_read_u64(given);
