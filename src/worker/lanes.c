@@ -317,6 +317,13 @@ lanes_run_alone(void)
 	if (draw.taken > 0 && draw.first.attempts > 0)
 		shared_ring(my_database, LANE_ALONE, 0);
 
+	/* No bell rings when a retry's head start is over. */
+	if (draw.skips_retries && draw.taken == 0)
+	{
+		process_sleep(MILLISECONDS(100));
+		is_pending[LANE_ALONE] = true;
+	}
+
 	/* If it is still marked as running, the lead will put it back. */
 	if (run.sqlstate != 0)
 	{

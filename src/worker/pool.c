@@ -13,6 +13,8 @@
 #include "worker/pool.h"
 #include "worker/process.h"
 
+#define RETRY_HEAD_START SECONDS(5)
+
 #define foreach_helper(helper)                                                                     \
 	for (Worker *helper = my_database->workers + FIRST_HELPER;                                     \
 		 helper < my_database->workers + LEAD + settings.coordinators; helper++)
@@ -86,7 +88,7 @@ void
 pool_set_serving(const char *partner, bool is_retry)
 {
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	my_worker->is_retrying = is_retry;
+	my_worker->retrying_until = is_retry ? GetCurrentTimestamp() + RETRY_HEAD_START : 0;
 	strlcpy(my_worker->serving, partner != NULL ? partner : "", sizeof(my_worker->serving));
 	LWLockRelease(shared->lock);
 }
@@ -108,7 +110,8 @@ bool
 pool_is_retrying(void)
 {
 	for (int place = LEAD; place < MAX_WORKERS; place++)
-		if (pool_is_serving(place) && my_database->workers[place].is_retrying)
+		if (pool_is_serving(place) &&
+			my_database->workers[place].retrying_until > GetCurrentTimestamp())
 			return true;
 	return false;
 }

@@ -20,7 +20,10 @@ extern void pool_leave(void);
 /* Says whose work this coordinator runs alone; NULL when it is done. */
 extern void pool_set_serving(const char *partner, bool is_retry);
 
-/* Retries run one at a time, so that a crash is charged to the work that caused it. */
+/*
+ * Retries start one at a time, so that a crash is charged to the work that caused it. Each has only
+ * a head start, so that a slow one does not hold up the rest.
+ */
 extern bool pool_is_retrying(void);
 
 /* The last free helper is kept for a partner that has none. */

@@ -50,7 +50,7 @@ typedef struct Worker
 	WorkerState state;
 	bool is_wanted;
 	bool is_idle;
-	bool is_retrying; /* what it runs alone has been interrupted before */
+	TimestampTz retrying_until; /* for what it runs alone, if that was interrupted before */
 	TimestampTz launched_at;
 	int launches; /* since it last got as far as looking for the extension */
 	pid_t pid;

@@ -66,4 +66,11 @@ my $ENDINGS = q{SELECT string_agg(tool || ' ' || state, ', ' ORDER BY tool) FROM
 is(poll(sub { eval { $node->sql($ENDINGS, person => 'ana') } }),
 	'bystander succeeded, crash_late failed', 'work that runs beside a crashing tool does not fail with it');
 
+# Neither ends until it is released, so both can be running only if a retry has no more than a head start.
+my $STALLED = q{SELECT count(*) FROM pg_stat_activity WHERE query = 'running work alone' AND wait_event = 'PgSleep'};
+$node->sql(q{SELECT wisp.call_tool('stall', '{"label": "x"}')}, person => $_) for qw(ana zoe);
+$node->wait_until($STALLED, 2);
+$node->restart;
+is($node->wait_until($STALLED, 2), 2, "one partner's slow retry does not hold up another's");
+
 done_testing;
